@@ -1,0 +1,1 @@
+"""A trained model and how it runs: video, model folder, ONNX sessions, decoder, timing."""

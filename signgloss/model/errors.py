@@ -1,0 +1,66 @@
+"""The errors a caller can act on. Each message names the cause."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+class SignglossError(Exception):
+    """Base of every error signgloss raises on purpose."""
+
+
+class OptionError(SignglossError, ValueError):
+    """An option is malformed or does not fit the video."""
+
+
+class VideoError(SignglossError):
+    """The video cannot be recognised."""
+
+
+class EmptyVideoError(VideoError):
+    """There are no bytes, or no frames."""
+
+
+class NotVideoError(VideoError):
+    """The input is audio alone, a playlist, or not media at all."""
+
+
+class DamagedVideoError(VideoError):
+    """The video is cut short or does not decode."""
+
+
+class VideoLimitError(VideoError):
+    """The video is past a stated limit."""
+
+
+class ModelError(SignglossError):
+    """The model is unknown, damaged or in a newer format."""
+
+
+class DeviceError(SignglossError):
+    """ONNX Runtime or the requested device is not usable."""
+
+
+class CorpusError(SignglossError):
+    """A manifest, or a video it lists, is wrong."""
+
+
+class TrainingError(SignglossError):
+    """A recipe or run is wrong, or training or export failed one of its checks."""
+
+
+class ServiceError(SignglossError):
+    """The service could not be reached or did not answer as signgloss does."""
+
+
+def explain(findings: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's findings on one line, as `field: cause`."""
+    causes = (
+        (".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, "))
+        for item in findings
+    )
+    return "; ".join(f"{field}: {cause}" if field else cause for field, cause in causes)
+
+
+def problem_type(error: type[SignglossError]) -> str:
+    """The RFC 9457 `type` under which an error crosses HTTP."""
+    return f"urn:signgloss:{error.__name__}"

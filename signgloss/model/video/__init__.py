@@ -1,0 +1,22 @@
+"""The one video reader, for training and serving.
+
+`decode` turns a file or a folder into timestamped frames; a `Sampler` turns those into the
+pictures a model expects. `read_pictures` is the two together.
+"""
+
+from collections.abc import Iterator
+
+from signgloss.model.options import Excerpt
+from signgloss.model.video.decoding import Source, decode
+from signgloss.model.video.frame import Frame, InputSpec, Pixels
+from signgloss.model.video.sampling import Sampler
+
+__all__ = ["Frame", "InputSpec", "Pixels", "Sampler", "Source", "decode", "read_pictures"]
+
+
+def read_pictures(source: Source, spec: InputSpec, excerpt: Excerpt) -> Iterator[Pixels]:
+    """Pictures of (resize, resize, channels) at the model's rate."""
+    sampler = Sampler(spec, excerpt)
+    for frame in decode(source, excerpt, default_fps=spec.fps):
+        yield from sampler.feed(frame)
+    yield from sampler.finish()

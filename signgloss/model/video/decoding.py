@@ -1,0 +1,163 @@
+"""Opening a video and decoding it to timestamped frames."""
+
+import io
+import os
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import IO
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from signgloss.model.cores import usable_cores
+from signgloss.model.errors import DamagedVideoError, EmptyVideoError, NotVideoError, VideoError
+from signgloss.model.options import Excerpt
+from signgloss.model.video.frame import Frame
+from signgloss.model.video.frame_folder import decode_folder
+from signgloss.model.video.integrity import check_declared_size, check_index, whole_packets
+
+Source = str | os.PathLike[str] | bytes | IO[bytes]
+
+# FFmpeg would follow a playlist named .mp4 into other files. The sound formats are let in only
+# so that the refusal can say "audio".
+_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,mxf,mp3,wav,flac,aac"
+_SIGNATURES = (b"\x1a\x45\xdf\xa3", b"GIF8", b"FLV")
+_BROADCAST = {"mpegts", "mpeg"}
+
+
+def decode(source: Source, excerpt: Excerpt, default_fps: float) -> Generator[Frame, None, None]:
+    """Frames that cover the excerpt, timed from the video's first frame.
+
+    `default_fps` is the rate of a folder of frames for which the excerpt gives none.
+    """
+    with ExitStack() as stack:
+        try:
+            if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+                frames = decode_folder(Path(source), excerpt.fps or default_fps, excerpt.start)
+            else:
+                file = open_seekable(source, stack)
+                frames = stack.enter_context(closing(_decode_file(file, excerpt.start)))
+            for frame in frames:
+                yield frame
+                if excerpt.end is not None and frame.time >= excerpt.end:
+                    return
+        except av.FFmpegError as error:
+            raise DamagedVideoError(f"the video is damaged: {error.strerror}") from None
+        except OSError as error:
+            raise VideoError(f"the video cannot be read: {error.strerror or error}") from None
+
+
+def open_seekable(source: Source, stack: ExitStack) -> IO[bytes]:
+    """Python opens every path, so that FFmpeg never takes a name for a URL."""
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    if isinstance(source, str | os.PathLike):
+        try:
+            source = stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
+        except OSError as error:
+            raise VideoError(f"the video cannot be read: {error.strerror}") from None
+    return source if source.seekable() else io.BytesIO(source.read())
+
+
+def _decode_file(file: IO[bytes], start: float) -> Generator[Frame, None, None]:
+    size = check_declared_size(file)
+    if not size:
+        raise EmptyVideoError("the file is empty")
+    with _open_container(file) as container:
+        stream = _video_stream(container)
+        check_index(container, stream, size)
+        # Threads cost more than they save on small pictures.
+        large = stream.codec_context.width * stream.codec_context.height > 640 * 480
+        stream.codec_context.thread_count = min(4, usable_cores()) if large else 1
+        stream.codec_context.thread_type = "AUTO"
+        pictures = _pictures(container, stream)
+        first = next(pictures, None)
+        if first is None:
+            raise EmptyVideoError("the video has no frames")
+        clock = _Clock(stream, first)
+        yield clock.stamp(first)
+        # Broadcast streams have no index, so a seek can land after the wanted frame.
+        if start > 1 and container.format.name not in _BROADCAST:
+            container.seek(clock.ticks(start - 1), stream=stream)
+            pictures = _pictures(container, stream)
+        yield from map(clock.stamp, pictures)
+
+
+class _Nameless:
+    """A file without its name, which FFmpeg would use to guess a format."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.read, self.tell, self._seek = file.read, file.tell, file.seek
+
+    def seek(self, offset: int, whence: int) -> int:
+        try:
+            return self._seek(offset, whence)
+        except (OSError, ValueError, OverflowError):
+            return -1  # A damaged index points anywhere; FFmpeg reports that in its own terms.
+
+
+def _open_container(file: IO[bytes]) -> InputContainer:
+    options = {"format_whitelist": _FORMATS, "flv_full_metadata": "1"}
+    try:
+        return av.open(_Nameless(file), "r", container_options=options)
+    except (av.FFmpegError, UnicodeDecodeError):
+        file.seek(0)
+        head = file.read(12)
+    if head[4:8] == b"ftyp" or head[8:] == b"AVI " or head.startswith(_SIGNATURES):
+        raise DamagedVideoError("the video is damaged or cut short: its header cannot be read")
+    raise NotVideoError(
+        "this is not a video file (MP4, MOV, WebM, MKV, AVI, MPEG, FLV, WMV, Ogg, MXF or GIF); "
+        "playlists and single pictures are not read"
+    )
+
+
+def _video_stream(container: InputContainer) -> av.VideoStream:
+    moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    if not moving and container.streams.audio:
+        raise NotVideoError("the file has audio but no video")
+    if not moving:
+        raise NotVideoError("the file has no video stream")
+    stream = max(moving, key=lambda candidate: bool(candidate.disposition & Disposition.default))
+    if stream.codec_context is None:
+        raise NotVideoError("the video's codec is not supported")
+    return stream
+
+
+def _pictures(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+    # A broadcast is recorded from wherever it happened to be; players wait for a key frame.
+    waiting = container.format.name in _BROADCAST
+    for packet in whole_packets(container, stream):
+        waiting = waiting and not packet.is_keyframe
+        if not waiting:
+            yield from stream.codec_context.decode(packet)
+    yield from stream.codec_context.decode(None)
+
+
+class _Clock:
+    """Times that start at zero and never run backwards, whatever the stream says."""
+
+    def __init__(self, stream: av.VideoStream, first: av.VideoFrame) -> None:
+        self._tick = float(stream.time_base or 1)
+        self._nominal_duration = 1 / float(stream.guessed_rate or 25)
+        self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        self._origin = (first.best_effort_timestamp or 0) * self._tick
+        self._previous: Frame | None = None
+
+    def ticks(self, time: float) -> int:
+        return int((time + self._origin) / self._tick)
+
+    def stamp(self, picture: av.VideoFrame) -> Frame:
+        previous, ticks = self._previous, picture.best_effort_timestamp
+        expected = previous.time + previous.duration if previous else 0.0
+        time = expected if ticks is None else ticks * self._tick - self._origin
+        if previous and time < previous.time:
+            # Recordings joined end to end each restart the clock.
+            self._origin += time - expected
+            time = expected
+        if picture.is_corrupt:
+            raise DamagedVideoError(f"the video is damaged near {time:.1f} s")
+        duration = picture.duration * self._tick if picture.duration > 0 else self._nominal_duration
+        self._previous = Frame(picture, time, duration, self._pixel_aspect)
+        return self._previous

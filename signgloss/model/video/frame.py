@@ -1,0 +1,41 @@
+"""What comes out of a video, and what a model wants to be given."""
+
+from dataclasses import dataclass
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+Pixels = NDArray[np.uint8]
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A decoded picture, as stored, that is on show from `time` until the next one."""
+
+    picture: av.VideoFrame
+    time: float
+    duration: float
+    pixel_aspect: float = 1.0
+
+
+class InputSpec(BaseModel):
+    """The video a model was trained on."""
+
+    model_config = ConfigDict(frozen=True)
+
+    fps: float = Field(gt=0)
+    aspect: float = Field(gt=0, description="Width over height of the region looked at.")
+    resize: int = Field(gt=0, description="The region is scaled to a square with this side.")
+    size: int = Field(gt=0, description="The network sees a square of this side cut from that.")
+    grey: bool
+
+    @property
+    def channels(self) -> int:
+        return 1 if self.grey else 3
+
+    def centre(self, pictures: Pixels) -> Pixels:
+        """(..., resize, resize, channels) to (..., size, size, channels)."""
+        margin = (self.resize - self.size) // 2
+        return pictures[..., margin : margin + self.size, margin : margin + self.size, :]

@@ -1,0 +1,67 @@
+"""A folder of numbered pictures as a video."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import IO, Any, cast
+
+import av
+
+from signgloss.model.errors import DamagedVideoError, EmptyVideoError, VideoError
+from signgloss.model.video.frame import Frame
+
+_CODECS = {b"\x89P": "png", b"\xff\xd8": "mjpeg"}
+_SUFFIXES = {".png", ".jpg", ".jpeg"}
+
+
+def decode_folder(folder: Path, fps: float, start: float) -> Iterator[Frame]:
+    paths = _list_frames(folder)
+    for index in range(min(int(start * fps), len(paths) - 1), len(paths)):
+        yield Frame(_read(paths[index])[2], index / fps, 1 / fps)
+
+
+def pack_folder(folder: Path, fps: float, target: IO[bytes]) -> None:
+    """Write the pictures, byte for byte, as one video file that decodes to the same frames."""
+    rate = Fraction(fps).limit_denominator(10_000)
+    paths = _list_frames(folder)
+    first_codec, _, first = _read(paths[0])
+    with av.open(target, "w", format="mov") as container:
+        stream = container.add_mux_stream(first_codec, rate, width=first.width, height=first.height)
+        for index, path in enumerate(paths):
+            codec, packet, _ = _read(path)
+            if codec != first_codec:
+                raise VideoError(f"{path.name} is not the same kind of picture as {paths[0].name}")
+            packet.stream, packet.time_base, packet.is_keyframe = stream, 1 / rate, True
+            packet.pts, packet.dts, packet.duration = index, index, 1
+            container.mux(packet)
+
+
+def _list_frames(folder: Path) -> list[Path]:
+    """In natural order (2 before 10), without the hidden files that macOS leaves beside them."""
+    paths = [p for p in folder.iterdir() if p.suffix.lower() in _SUFFIXES and p.name[0] != "."]
+    if not paths:
+        raise EmptyVideoError("the folder has no PNG or JPEG frames")
+    return sorted(paths, key=lambda path: (_natural(path.stem), path.name))
+
+
+def _natural(name: str) -> list[str | int]:
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _read(path: Path) -> tuple[str, "av.Packet[Any]", av.VideoFrame]:
+    content = path.read_bytes()
+    codec = _CODECS.get(content[:2])
+    if codec is None:
+        raise DamagedVideoError(f"frame {path.name} is not a PNG or JPEG picture")
+    decoder = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r"))
+    decoder.thread_count = 1
+    # Otherwise the missing part of a cut JPEG is painted over.
+    decoder.options = {"err_detect": "explode"}
+    packet = av.Packet(content)
+    try:
+        (picture,) = decoder.decode(packet)
+    except (av.FFmpegError, ValueError):
+        raise DamagedVideoError(f"frame {path.name} is damaged") from None
+    return codec, packet, picture

@@ -1,0 +1,56 @@
+"""Resampling by timestamp to the model's frame rate."""
+
+import math
+from collections.abc import Iterator
+
+from signgloss.model.errors import EmptyVideoError, VideoLimitError
+from signgloss.model.options import Box, Excerpt
+from signgloss.model.video.frame import Frame, InputSpec, Pixels
+from signgloss.model.video.shaping import Shaper
+
+MAX_SECONDS = 3600
+
+# Each slot takes the frame on show just before its middle. No common rate changes frame there,
+# so rounded or jittery timestamps pick the same frames as exact ones.
+_PHASE = 0.45
+
+
+class Sampler:
+    """Fed frames in order, it gives one picture per 1/fps. Frames it skips are never scaled."""
+
+    def __init__(self, spec: InputSpec, excerpt: Excerpt) -> None:
+        self._fps = spec.fps
+        self._start = excerpt.start
+        self._end = excerpt.end or math.inf
+        self._shaper = Shaper(spec, excerpt.crop)
+        self._on_show: Frame | None = None
+        self._slots = 0
+        self.duration = 0.0
+
+    @property
+    def region(self) -> Box:
+        return self._shaper.region
+
+    def feed(self, frame: Frame) -> Iterator[Pixels]:
+        if self._on_show is not None:
+            yield from self._show(self._on_show, until=frame.time)
+        self._on_show = frame
+
+    def finish(self) -> Iterator[Pixels]:
+        last = self._on_show
+        if last is None:
+            raise EmptyVideoError("the video has no frames")
+        yield from self._show(last, until=last.time + last.duration)
+        if self.duration <= 0:
+            raise EmptyVideoError(f"the video ends before start ({self._start:g} s)")
+        if not self._slots:
+            yield self._shaper.shape(last)
+
+    def _show(self, frame: Frame, until: float) -> Iterator[Pixels]:
+        self.duration = min(until, self._end) - self._start
+        if round(self.duration) > MAX_SECONDS:
+            raise VideoLimitError(f"the video is longer than the limit of {MAX_SECONDS} seconds")
+        due = math.ceil(self.duration * self._fps - _PHASE) - self._slots
+        if due > 0:
+            self._slots += due
+            yield from [self._shaper.shape(frame)] * due

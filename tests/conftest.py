@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import serving
+
+from signgloss import Recognizer
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("SIGNGLOSS_TEST_DATA")
+    if not folder:
+        pytest.skip("needs outside data: set SIGNGLOSS_TEST_DATA (see docs/development.md)")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return Recognizer("demo", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def url():
+    """A real server with the built-in models."""
+    with serving() as address:
+        yield address

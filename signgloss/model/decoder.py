@@ -1,0 +1,76 @@
+"""CTC prefix beam search (Hannun et al., 2014), with ctcdecode's option names and pruning."""
+
+import heapq
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+BLANK = 0
+Floats = NDArray[np.float32]
+Labels = tuple[int, ...]
+
+
+class Hypothesis(NamedTuple):
+    labels: Labels
+    score: float
+    """Natural log of the summed probability of the paths the beam kept."""
+
+
+# The probabilities of a prefix's paths that end in a blank, and that end in its last label.
+_Beam = dict[Labels, tuple[float, float]]
+
+
+def beam_search(
+    log_probs: Floats, beam_width: int = 10, cutoff_top_n: int = 40
+) -> list[Hypothesis]:
+    """Distinct label sequences for (steps, classes), best first. Class 0 is the blank."""
+    kept = min(cutoff_top_n, log_probs.shape[1])
+    classes = np.argpartition(-log_probs, kept - 1, axis=1)[:, :kept]
+    probs = np.exp(np.take_along_axis(log_probs, classes, axis=1), dtype=np.float64)
+    order = np.argsort(-probs, axis=1)
+    steps = zip(
+        np.take_along_axis(classes, order, axis=1).tolist(),
+        np.take_along_axis(probs, order, axis=1).tolist(),
+        strict=True,
+    )
+    # Plain products are faster than log sums; dividing by the best each step averts underflow.
+    beam: _Beam = {(): (1.0, 0.0)}
+    log_scale = 0.0
+    for step_classes, step_probs in steps:
+        grown = _grow(beam, dict(zip(step_classes, step_probs, strict=True)), beam_width)
+        ranked = sorted(grown.items(), key=lambda entry: -sum(entry[1]))[:beam_width]
+        best = sum(ranked[0][1])
+        log_scale += math.log(best)
+        beam = {prefix: (b / best, n / best) for prefix, (b, n) in ranked if (b + n) / best}
+    return [
+        Hypothesis(prefix, min(0.0, log_scale + math.log(b + n))) for prefix, (b, n) in beam.items()
+    ]
+
+
+def _grow(beam: _Beam, probs: dict[int, float], beam_width: int) -> _Beam:
+    """One step on. `beam` and `probs` are both ordered best first."""
+    blank = probs.pop(BLANK, 0.0)
+    grown: _Beam = {}
+    for prefix, (in_blank, in_label) in beam.items():
+        reaching = in_label
+        if prefix and (parent := beam.get(prefix[:-1])):
+            # A repeated label is a new gloss only after a blank.
+            reaching += parent[0] if prefix[-2:-1] == prefix[-1:] else sum(parent)
+        repeat = probs.get(prefix[-1], 0.0) if prefix else 0.0
+        grown[prefix] = ((in_blank + in_label) * blank, reaching * repeat)
+
+    # A new prefix has one parent, so one that cannot beat the beam's worst is never built.
+    totals = sorted([*map(sum, grown.values()), *[0.0] * (beam_width - len(grown))])
+    for prefix, (in_blank, in_label) in beam.items():
+        total = in_blank + in_label
+        for label, prob in probs.items():
+            if total * prob <= totals[0]:
+                break
+            extended = (*prefix, label)
+            reached = prob * (in_blank if prefix and label == prefix[-1] else total)
+            if reached > totals[0] and extended not in beam:
+                heapq.heapreplace(totals, reached)
+                grown[extended] = (0.0, reached)
+    return grown

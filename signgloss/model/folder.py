@@ -1,0 +1,87 @@
+"""The model folder: ONNX graphs, a vocabulary, and model.json to describe and vouch for them."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from signgloss.model.errors import ModelError
+from signgloss.model.result import ModelId
+from signgloss.model.stored import read_versioned
+from signgloss.model.video import InputSpec
+
+FORMAT = 1
+BUILT_IN = ("isl-emergency", "demo")
+DEFAULT_MODEL = BUILT_IN[0]
+
+CARD = "model.json"
+SEQUENCE = "sequence.onnx"
+VOCABULARY = "vocabulary.txt"
+
+Precision = Literal["fp32", "int8"]
+
+
+def encoder_file(precision: Precision) -> str:
+    return f"encoder.{precision}.onnx"
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+class Footage(BaseModel):
+    """What the training videos were like."""
+
+    model_config = ConfigDict(frozen=True)
+
+    input: InputSpec
+    gloss_frames: float = Field(gt=0, description="Mean frames a gloss; bounds gloss times.")
+    sentence_frames: int = Field(gt=0, description="The longest sentence; sizes the window.")
+
+
+class Card(Footage):
+    """model.json. A field added later is optional, and absent means off."""
+
+    format: int = FORMAT
+    description: str
+    cpu_precision: Precision
+    checksums: dict[str, str]
+    recipe: dict[str, Any]
+    dev: dict[str, dict[str, int | float]] = Field(description="Error counts of each precision.")
+
+    def write(self, folder: Path) -> None:
+        (folder / CARD).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+class ModelFolder:
+    def __init__(self, model: str | os.PathLike[str]) -> None:
+        """`model` is a built-in name or a path. Write ./demo for a folder with a built-in name."""
+        self._path = Path(__file__).parent / "builtin" / model if model in BUILT_IN else Path(model)
+        if not (self._path / CARD).is_file():
+            raise ModelError(
+                f"{str(model)!r} is neither a built-in model ({', '.join(BUILT_IN)}) nor a folder "
+                f"with {CARD}, which signgloss export writes"
+            )
+        self.card = read_versioned(self._path / CARD, Card, FORMAT, ModelError)
+        self.glosses = self.read(VOCABULARY).decode().split()
+        # The card holds every other file's checksum, so it stands for the whole content.
+        content = json.loads((self._path / CARD).read_bytes())
+        version = checksum(json.dumps(content, sort_keys=True).encode())[:8]
+        self.id = ModelId(name=Path(os.path.abspath(self._path)).name, version=version)  # noqa: PTH100
+
+    def has(self, precision: Precision) -> bool:
+        return encoder_file(precision) in self.card.checksums
+
+    def read(self, name: str) -> bytes:
+        """A file's verified content."""
+        path = self._path / name
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise ModelError(f"{path} cannot be read: {error.strerror}") from None
+        if checksum(content) != self.card.checksums.get(name):
+            raise ModelError(f"{path} is damaged: its checksum is not the one in {CARD}")
+        return content

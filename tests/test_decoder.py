@@ -1,0 +1,104 @@
+import json
+from collections import defaultdict
+from itertools import groupby, product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from signgloss.model.decoder import beam_search
+from signgloss.model.timing import Spike, align, fewest_frames, steps_in, widen
+
+
+def random_log_probs(steps, classes, seed):
+    probs = np.random.default_rng(seed).dirichlet([0.6] * classes, steps)
+    return np.log(probs).astype(np.float32)
+
+
+def spelling(path, classes=4):
+    return np.log(np.eye(classes, dtype=np.float32)[path] * 0.96 + 0.01)
+
+
+def every_path(log_probs):
+    """Each label sequence, with the score of each path that collapses to it."""
+    found = defaultdict(dict)
+    for path in product(range(log_probs.shape[1]), repeat=len(log_probs)):
+        labels = tuple(label for label, _ in groupby(path) if label)
+        found[labels][path] = log_probs[np.arange(len(path)), path].sum(dtype=float)
+    return found
+
+
+def unpruned_beam_search(log_probs, beam_width):
+    beam = {(): (1.0, 0.0)}
+    for probs in np.exp(log_probs.astype(float)):
+        grown = defaultdict(lambda: [0.0, 0.0])
+        for prefix, (blank, label) in beam.items():
+            grown[prefix][0] += (blank + label) * probs[0]
+            for new in range(1, len(probs)):
+                repeated = prefix[-1:] == (new,)
+                grown[prefix][1] += label * probs[new] * repeated
+                grown[(*prefix, new)][1] += (blank + label * (not repeated)) * probs[new]
+        beam = dict(sorted(grown.items(), key=lambda item: -sum(item[1]))[:beam_width])
+    return {prefix: np.log(sum(ends)) for prefix, ends in beam.items() if sum(ends)}
+
+
+small = st.builds(random_log_probs, st.integers(1, 5), st.integers(2, 4), st.integers(0, 10**6))
+medium = st.builds(random_log_probs, st.integers(1, 20), st.integers(2, 9), st.integers(0, 10**6))
+
+
+@given(small)
+def test_a_wide_beam_equals_brute_force(log_probs):
+    paths = every_path(log_probs)
+    exact = {labels: np.logaddexp.reduce([*paths[labels].values()]) for labels in paths}
+    found = beam_search(log_probs, beam_width=1000)
+    assert dict(found) == pytest.approx(exact, abs=1e-5)
+    assert [score for _, score in found] == pytest.approx(sorted(exact.values())[::-1], abs=1e-5)
+
+
+@given(medium, st.integers(1, 12))
+def test_skipping_hopeless_extensions_changes_nothing(log_probs, width):
+    expected = unpruned_beam_search(log_probs, width)
+    assert dict(beam_search(log_probs, width)) == pytest.approx(expected, abs=1e-5)
+
+
+def test_gives_ctcdecodes_top_five(data):
+    expected = json.loads((data / "decoder/ctcdecode_top5.json").read_text())
+    cases = np.load(data / "decoder/log_probs.npz")
+    assert expected
+    for name, top in expected.items():
+        found = beam_search(cases[name].astype(np.float32), beam_width=10, cutoff_top_n=40)[:5]
+        assert [list(labels) for labels, _ in found] == [entry["labels"] for entry in top]
+        assert [score for _, score in found] == pytest.approx([e["score"] for e in top], abs=2e-3)
+
+
+def test_true_repeats_survive():
+    assert beam_search(spelling([1, 1, 0, 1, 2, 2]))[0].labels == (1, 1, 2)
+
+
+def test_a_long_unsure_input_does_not_underflow():
+    assert -4000 < beam_search(random_log_probs(1500, 9, 0))[0].score < -745
+
+
+@given(small)
+def test_alignment_is_the_best_path_of_each_candidate(log_probs):
+    for labels, scores in every_path(log_probs).items():
+        path = [0] * len(log_probs)
+        for spike in align(log_probs, labels):
+            path[spike.start : spike.end] = [spike.label] * (spike.end - spike.start)
+            peak = log_probs[spike.start : spike.end, spike.label].max()
+            assert spike.confidence == pytest.approx(np.exp(peak))
+        assert scores[tuple(path)] == pytest.approx(max(scores.values()))
+
+
+@given(st.lists(st.integers(1, 3), min_size=2, max_size=6))
+def test_fewest_frames_is_the_least_that_aligns(labels):
+    frames = fewest_frames(labels)
+    assert len(align(random_log_probs(steps_in(frames), 4, 0), labels)) == len(labels)
+    with pytest.raises(ValueError, match="cannot be aligned"):
+        align(random_log_probs(steps_in(frames - 1), 4, 0), labels)
+
+
+def test_neighbours_share_a_gap_but_not_a_pause():
+    spikes = [Spike(1, 1, 2, 1.0), Spike(2, 4, 5, 1.0), Spike(3, 30, 31, 1.0)]
+    assert widen(spikes, frames=126, gloss_frames=12) == [(0, 12), (12, 26), (114, 126)]

@@ -1,0 +1,43 @@
+"""Continuous sign language recognition: video in, ranked and timed gloss candidates out."""
+
+from signgloss.evaluation.client import Client
+from signgloss.model.errors import (
+    CorpusError,
+    DamagedVideoError,
+    DeviceError,
+    EmptyVideoError,
+    ModelError,
+    NotVideoError,
+    OptionError,
+    ServiceError,
+    SignglossError,
+    TrainingError,
+    VideoError,
+    VideoLimitError,
+)
+from signgloss.model.options import Box
+from signgloss.model.recognizer import Recognizer
+from signgloss.model.result import Candidate, Gloss, ModelId, ModelInfo, Result
+
+__all__ = [
+    "Box",
+    "Candidate",
+    "Client",
+    "CorpusError",
+    "DamagedVideoError",
+    "DeviceError",
+    "EmptyVideoError",
+    "Gloss",
+    "ModelError",
+    "ModelId",
+    "ModelInfo",
+    "NotVideoError",
+    "OptionError",
+    "Recognizer",
+    "Result",
+    "ServiceError",
+    "SignglossError",
+    "TrainingError",
+    "VideoError",
+    "VideoLimitError",
+]

@@ -1,0 +1,1 @@
+"""Corpora: manifests that pair videos with glosses."""

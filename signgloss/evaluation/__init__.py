@@ -1,0 +1,1 @@
+"""Scoring, the HTTP client and batch evaluation."""

@@ -1,0 +1,1 @@
+"""Training and export. The only part of signgloss that imports torch."""

@@ -1,0 +1,81 @@
+"""The 2D networks that can be a frame encoder: GoogLeNet, or anything in timm."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import timm
+import torchvision
+from timm.models import load_state_dict
+from torch import Tensor, nn
+
+from signgloss.model.errors import TrainingError
+from signgloss.training.recipe import Architecture
+
+# timm warns about the classifier weights that a frame encoder has no use for.
+logging.getLogger("timm.models._builder").setLevel(logging.ERROR)
+
+
+class Backbone(NamedTuple):
+    network: nn.Module
+    """Normalised (frames, 3, size, size) to (frames, features)."""
+    mean: Sequence[float]
+    std: Sequence[float]
+
+
+def build_backbone(architecture: Architecture) -> Backbone:
+    name = architecture.backbone
+    if name != "googlenet" and not timm.is_model(name):
+        raise TrainingError(f"model.backbone: {name!r} is neither googlenet nor a timm model")
+    try:
+        return _googlenet(architecture) if name == "googlenet" else _from_timm(architecture)
+    except Exception as error:  # The hubs and their HTTP clients share no base class.
+        raise TrainingError(
+            f"{name} cannot be loaded: {error}\nCheck model.depth (0 keeps the whole network). "
+            "Without a network connection, set model.pretrained to a weights file, or to false."
+        ) from error
+
+
+def _googlenet(architecture: Architecture) -> Backbone:
+    network = torchvision.models.googlenet(aux_logits=False, init_weights=False)
+    network.dropout = network.fc = nn.Identity()
+    if architecture.pretrained:
+        weights = (
+            load_state_dict(architecture.pretrained)
+            if isinstance(architecture.pretrained, str)
+            else torchvision.models.GoogLeNet_Weights.IMAGENET1K_V1.get_state_dict(check_hash=True)
+        )
+        network.load_state_dict({name: weights[name] for name in network.state_dict()})
+    # These weights were trained on pixels scaled to [-1, 1].
+    return Backbone(network, [0.5] * 3, [0.5] * 3)
+
+
+def _from_timm(architecture: Architecture) -> Backbone:
+    config: Any = timm.get_pretrained_cfg(architecture.backbone)
+    options: dict[str, Any] = {"pretrained": bool(architecture.pretrained)}
+    if isinstance(architecture.pretrained, str):
+        options["pretrained_cfg_overlay"] = {"file": architecture.pretrained}
+    if config.fixed_input_size:
+        options["img_size"] = architecture.size
+    if not architecture.depth:
+        network = timm.create_model(architecture.backbone, num_classes=0, **options)
+    else:
+        last = [architecture.depth - 1]
+        network = _Pooled(
+            timm.create_model(
+                architecture.backbone, features_only=True, out_indices=last, **options
+            )
+        )
+    return Backbone(network, config.mean, config.std)
+
+
+class _Pooled(nn.Module):
+    def __init__(self, stages: nn.Module) -> None:
+        super().__init__()
+        self.stages = stages
+
+    def forward(self, images: Tensor) -> Tensor:
+        maps = self.stages(images)[-1]
+        if getattr(self.stages, "output_fmt", None) == "NHWC":
+            maps = maps.permute(0, 3, 1, 2)
+        return nn.functional.adaptive_avg_pool2d(maps, 1).flatten(1)

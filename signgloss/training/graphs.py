@@ -1,0 +1,110 @@
+"""The network as ONNX graphs: tracing, checking against PyTorch, and quantising."""
+
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from signgloss.model.errors import TrainingError
+from signgloss.model.runtime import import_runtime, open_session
+from signgloss.model.video import Pixels
+from signgloss.training.network import SequenceModel, SpatialEncoder
+
+# Pooling and joins stay in int8 so that nothing is converted between convolutions. The input's
+# normalisation and the final average stay in float, where they cost little.
+_QUANTISED = ["Conv", "Gemm", "MatMul", "Add", "Relu", "Clip", "MaxPool", "AveragePool", "Concat"]
+
+
+class _OneSentence(nn.Module):
+    def __init__(self, sequence: SequenceModel) -> None:
+        super().__init__()
+        self.sequence = sequence
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.sequence.alone(features)
+
+
+@torch.no_grad()
+def export_encoder(encoder: SpatialEncoder, pictures: Tensor, path: Path) -> Tensor:
+    """Write the graph, check it on real pictures, and return their features."""
+    _trace(encoder, pictures[:2], path, "pictures", "features")
+    for count in (1, 3, 8):
+        features: Tensor = encoder(_repeat(pictures, count))
+        _check(path, "pictures", _repeat(pictures, count), features)
+    return features
+
+
+@torch.no_grad()
+def export_sequence(sequence: SequenceModel, features: Tensor, path: Path) -> None:
+    """Write the graph, and check it against the training path at lengths it was not traced at."""
+    _trace(_OneSentence(sequence), _repeat(features, 24), path, "features", "log_probs")
+    for frames in (1, 2, 5, 18, 63, 300):
+        clip = _repeat(features, frames)
+        _check(path, "features", clip, sequence(clip, [frames]).log_probs[0])
+
+
+def quantise(source: Path, target: Path, pictures: Iterable[Pixels]) -> None:
+    """Static int8, so that a frame's features do not depend on the rest of its chunk."""
+    import_runtime()
+    from onnxruntime import quantization
+
+    feeds = ({"pictures": picture[None]} for picture in pictures)
+    with tempfile.TemporaryDirectory() as scratch, _quietly():
+        prepared = Path(scratch, "prepared.onnx")
+        quantization.quant_pre_process(source, prepared, skip_symbolic_shape=True)
+        quantization.quantize_static(
+            prepared,
+            target,
+            SimpleNamespace(get_next=lambda: next(feeds, None)),
+            op_types_to_quantize=_QUANTISED,
+            activation_type=quantization.QuantType.QUInt8,
+            per_channel=True,
+            # 8-bit weights saturate on x86 processors without VNNI.
+            reduce_range=True,
+            # The mean of each frame's range, so that one outlier does not coarsen every step.
+            extra_options={"CalibMovingAverage": True},
+        )
+
+
+def _repeat(rows: Tensor, count: int) -> Tensor:
+    return rows[torch.arange(count) % len(rows)]
+
+
+def _trace(module: nn.Module, example: Tensor, path: Path, source: str, result: str) -> None:
+    with _quietly():
+        torch.onnx.export(
+            module.eval(),
+            (example,),
+            path,
+            input_names=[source],
+            output_names=[result],
+            dynamic_axes={source: {0: "frames"}, result: {0: f"{result}_rows"}},
+            opset_version=18,
+            # The default exporter cannot keep an LSTM's length variable.
+            dynamo=False,
+        )
+
+
+def _check(path: Path, name: str, value: Tensor, expected: Tensor) -> None:
+    (actual,) = open_session(path.read_bytes(), "cpu").run(None, {name: value.numpy()})
+    tolerance = 1e-3 * max(1.0, expected.abs().max().item())
+    if actual.shape != expected.shape or not np.allclose(actual, expected.numpy(), 0, tolerance):
+        raise TrainingError(f"{path.name} differs from the PyTorch network at {len(value)} frames")
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter and quantiser give advice that the checks here make redundant."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

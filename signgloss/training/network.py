@@ -1,0 +1,103 @@
+"""The recogniser of Pu et al. (2020), section 3.3."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
+
+from signgloss.training.backbones import build_backbone
+from signgloss.training.recipe import Architecture
+
+
+class SpatialEncoder(nn.Module):
+    """E_vs of equation 1: pixels from 0 to 255, (frames, size, size, 1 or 3), to (frames, D)."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.backbone, mean, std = build_backbone(architecture)
+        self.register_buffer("mean", 255 * torch.tensor(mean))
+        self.register_buffer("scale", 1 / (255 * torch.tensor(std)))
+        with torch.no_grad():
+            probe = torch.zeros(1, architecture.size, architecture.size, 3)
+            self.features: int = self.eval()(probe).shape[1]
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        # Broadcasting turns one grey channel into three.
+        normalised = (pictures.float() - self.mean) * self.scale
+        features: Tensor = self.backbone(normalised.permute(0, 3, 1, 2))
+        return features
+
+
+class TemporalEncoder(nn.Module):
+    """E_vt of equation 1, conv-pool-conv-pool: (batch, T, D) to (batch, ceil(T / 4), width)."""
+
+    def __init__(self, features: int, width: int) -> None:
+        super().__init__()
+        self.convolutions = nn.ModuleList(
+            nn.Conv1d(channels, width, kernel_size=5, padding=2) for channels in (features, width)
+        )
+        # Batch norm would let padding and other sentences into a sentence's score.
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in self.convolutions)
+
+    def forward(self, x: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        for convolution, norm in zip(self.convolutions, self.norms, strict=True):
+            x = norm(convolution(x.transpose(1, 2)).transpose(1, 2)).relu()
+            if lengths is not None:
+                # Zeros are what the next convolution pads with, and never win a maximum here.
+                x = x * (torch.arange(x.shape[1]) < lengths[:, None]).to(x)[..., None]
+                lengths = (lengths + 1) // 2
+            x = nn.functional.max_pool1d(x.transpose(1, 2), 2, ceil_mode=True).transpose(1, 2)
+        return x, lengths
+
+
+class Scores(NamedTuple):
+    log_probs: Tensor
+    """log P of equation 3, (batch, steps, classes)."""
+    conv_log_probs: Tensor
+    """The same from the convolutions alone, which see 16 frames."""
+    steps: Tensor
+
+
+class SequenceModel(nn.Module):
+    """Frame features to gloss probabilities: equations 1 (E_vt), 2 and 3."""
+
+    def __init__(self, features: int, classes: int, architecture: Architecture) -> None:
+        super().__init__()
+        width, hidden = architecture.width, architecture.hidden
+        # It sees real frames only. The large eps keeps a dead feature from amplifying int8 noise.
+        self.standardise = nn.BatchNorm1d(features, eps=1e-2, affine=False)
+        self.dropout = nn.Dropout(architecture.dropout)
+        self.temporal = TemporalEncoder(features, width)
+        self.blstm = nn.LSTM(width, hidden, num_layers=2, bidirectional=True, batch_first=True)
+        self.classifier = nn.Linear(2 * hidden, classes)
+        self.conv_classifier = nn.Linear(width, classes)
+
+    def forward(self, features: Tensor, lengths: list[int]) -> Scores:
+        """`features` is (sum of lengths, D): the batch's sentences end to end."""
+        sentences = self.dropout(self.standardise(features)).split(lengths)
+        visual, steps = self.temporal(pad_sequence(sentences, True), torch.tensor(lengths))
+        visual = self.dropout(visual)
+        packed = pack_padded_sequence(visual, steps, batch_first=True, enforce_sorted=False)
+        hidden, _ = pad_packed_sequence(self.blstm(packed)[0], batch_first=True)
+        return Scores(
+            self.classifier(self.dropout(hidden)).log_softmax(-1),
+            self.conv_classifier(visual).log_softmax(-1),
+            steps,
+        )
+
+    def alone(self, features: Tensor) -> Tensor:
+        """One sentence with no padding, as exported: (T, D) to (steps, classes)."""
+        visual, _ = self.temporal(self.standardise(features)[None], None)
+        log_probs: Tensor = self.classifier(self.blstm(visual)[0][0]).log_softmax(-1)
+        return log_probs
+
+
+class Network(nn.Module):
+    def __init__(self, architecture: Architecture, classes: int) -> None:
+        super().__init__()
+        self.spatial = SpatialEncoder(architecture)
+        self.sequence = SequenceModel(self.spatial.features, classes, architecture)

@@ -1,0 +1,56 @@
+"""Choosing a model's input from its corpus: frame rate, aspect ratio, grey or colour."""
+
+from collections.abc import Sequence
+from itertools import islice, pairwise
+from statistics import median_low
+from typing import NamedTuple
+
+import numpy as np
+
+from signgloss.corpus.manifest import Sentence
+from signgloss.model.errors import CorpusError, OptionError, VideoError
+from signgloss.model.video import InputSpec, decode
+from signgloss.model.video.geometry import Orientation
+from signgloss.training.recipe import Architecture
+
+_SURVEYED = 32
+_FOLDER_FPS = 25
+
+
+class _Look(NamedTuple):
+    fps: float
+    aspect: float
+    grey: bool
+
+
+def survey(sentences: Sequence[Sentence], architecture: Architecture) -> InputSpec:
+    looks, problems = [], []
+    for sentence in sentences[:: max(1, len(sentences) // _SURVEYED)]:
+        try:
+            looks.append(_look_at(sentence, architecture.fps or _FOLDER_FPS))
+        except (VideoError, OptionError) as error:
+            problems.append(sentence.blame(error))
+    if not looks:
+        raise CorpusError("\n".join(problems))
+    return InputSpec(
+        fps=architecture.fps or median_low(look.fps for look in looks),
+        aspect=median_low(look.aspect for look in looks),
+        resize=architecture.resize,
+        size=architecture.size,
+        grey=all(look.grey for look in looks),
+    )
+
+
+def _look_at(sentence: Sentence, folder_fps: float) -> _Look:
+    times: list[float] = []
+    for last in islice(decode(sentence.video, sentence.excerpt, folder_fps), 32):
+        if not times:
+            size = Orientation.of(last.picture).display_size(last)
+        times.append(last.time)
+    # The first gap may be a seek. The mean of the usual ones undoes WebM's millisecond rounding.
+    gaps = [b - a for a, b in pairwise(times[1:]) if b > a] or [last.duration]
+    usual = [gap for gap in gaps if abs(gap / median_low(gaps) - 1) < 0.2]
+    width, height = sentence.excerpt.crop[2:] if sentence.excerpt.crop else size
+    thumbnail = last.picture.to_ndarray(width=64, height=64, format="rgb24")
+    grey = int(np.ptp(thumbnail, axis=2).max()) <= 6
+    return _Look(float(f"{len(usual) / sum(usual):.3g}"), width / height, grey)

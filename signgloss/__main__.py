@@ -1,0 +1,3 @@
+from signgloss.cli import main
+
+main()

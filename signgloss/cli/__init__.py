@@ -1,0 +1,30 @@
+"""The `signgloss` command. Results go to standard output, everything else to standard error."""
+
+import sys
+
+import typer
+
+from signgloss.cli import making, serving, using
+from signgloss.cli.console import complain
+from signgloss.model.errors import SignglossError
+
+app = typer.Typer(
+    help="Sign video in, ranked and timed gloss candidates out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    *(serving.serve, using.recognize, using.evaluate),
+    *(making.draw, making.train, making.export),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (SignglossError, OSError) as error:
+        complain(error)
+        sys.exit(1)

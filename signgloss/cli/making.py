@@ -1,0 +1,77 @@
+"""The commands that make a model. They need the [train] extra, and import it only when run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from signgloss.cli.console import console, progress_bars, suggest
+from signgloss.model.errors import TrainingError
+
+
+@contextmanager
+def _train_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise TrainingError(f"{error}; install signgloss with the [train] extra") from None
+
+
+def draw(
+    out: Annotated[Path, typer.Option(help="The corpus folder to create.")],
+    sentences: Annotated[int, typer.Option(min=1, help="How many to train on.")] = 240,
+    seed: Annotated[int, typer.Option(help="The same seed draws the same corpus.")] = 0,
+) -> None:
+    """Draw a corpus of cartoon signers and made-up signs, to try training without data."""
+    with _train_extra():
+        from signgloss.corpus.drawn.corpus import draw_corpus
+
+    with progress_bars() as progress:
+        draw_corpus(out, sentences, seed, progress)
+    suggest("train", out, "--out", f"{out}-run")
+
+
+def train(
+    corpus: Annotated[Path, typer.Argument(help="A folder with train.csv and dev.csv.")],
+    out: Annotated[Path, typer.Option(help="The run folder to create.")],
+    recipe: Annotated[str, typer.Option(help="A built-in recipe or a TOML file.")] = "quick",
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")
+    ] = None,
+    max_steps: Annotated[
+        int | None, typer.Option(min=1, help="Cap every stage, for a smoke run.")
+    ] = None,
+) -> None:
+    """Train a model on a corpus."""
+    from signgloss.training.recipe import load_recipe
+
+    # A slip in the recipe is reported before the slow import of torch.
+    checked = load_recipe(recipe, settings or [])
+    with _train_extra():
+        from signgloss.training.train import train
+
+    with progress_bars() as progress:
+        train(corpus, out, checked, progress, max_steps)
+    suggest("export", out, "--out", f"{out}-model")
+
+
+def export(
+    run: Annotated[Path, typer.Argument(help="A folder that train wrote.")],
+    out: Annotated[Path, typer.Option(help="The model folder to create.")],
+    corpus: Annotated[Path | None, typer.Option(help="The corpus, if it has moved.")] = None,
+    description: Annotated[str, typer.Option(help="What the model knows, and its credits.")] = "",
+    compact: Annotated[
+        bool, typer.Option("--compact", help="Keep only the frame encoder that the CPU uses.")
+    ] = False,
+) -> None:
+    """Export a run's best weights as an ONNX model, checked and scored on dev."""
+    with _train_extra():
+        from signgloss.training.export import export
+
+    with progress_bars() as progress:
+        card = export(run, out, progress, corpus=corpus, description=description, compact=compact)
+    console.print(f"Wrote {out}; a CPU will use its {card.cpu_precision} frame encoder.")
+    # A bare built-in name would serve the built-in model.
+    suggest("serve", out if out.parent != Path() else f"./{out}")

@@ -1,0 +1,73 @@
+"""Receiving a video, as a multipart field or as the whole body, into a temporary file."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+from fastapi import Request
+from starlette.datastructures import UploadFile
+from starlette.types import Message
+
+from signgloss.model.errors import OptionError, VideoLimitError
+
+_IN_MEMORY_BYTES = 2**20
+_BINARY = {"type": "string", "format": "binary"}
+
+OPENAPI: dict[str, Any] = {
+    "requestBody": {
+        "required": True,
+        "content": {
+            "multipart/form-data": {
+                "schema": {
+                    "type": "object",
+                    "properties": {"video": _BINARY},
+                    "required": ["video"],
+                }
+            },
+            "application/octet-stream": {"schema": _BINARY},
+        },
+    }
+}
+
+
+@asynccontextmanager
+async def received_video(request: Request, limit: int) -> AsyncIterator[IO[bytes]]:
+    request = _limited(request, limit)
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        async with request.form(max_files=8, max_fields=8) as form:
+            names = [name for name, _ in form.multi_items()]
+            if names != ["video"]:
+                raise OptionError(
+                    f"the form must have one field, video, and has {names}; "
+                    "options go in the query string"
+                )
+            if not isinstance(field := form["video"], UploadFile):
+                raise OptionError("the video field is text, not a file; with curl, use video=@FILE")
+            yield field.file
+    else:
+        with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
+            upload = UploadFile(file)  # type: ignore[arg-type]  # It writes to disk off the loop.
+            async with aclosing(request.stream()) as chunks:
+                async for chunk in chunks:
+                    await upload.write(chunk)
+            yield file
+
+
+def _limited(request: Request, limit: int) -> Request:
+    """The header allows a quick refusal; the count of bytes is what holds."""
+    received = 0
+
+    def check(size: int) -> None:
+        if size > limit:
+            raise VideoLimitError(f"the upload is larger than the limit of {limit} bytes")
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    check(int(request.headers.get("content-length", 0)))
+    return Request(request.scope, receive)

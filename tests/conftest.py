@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import serving
+from support import no_progress, serving
 
 from signgloss import Recognizer
+from signgloss.corpus.drawn.corpus import draw_corpus
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -29,3 +30,11 @@ def url():
     """A real server with the built-in models."""
     with serving() as address:
         yield address
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """Twelve drawn training sentences, and two each for dev and test. Copy it to change it."""
+    folder = tmp_path_factory.mktemp("drawn") / "corpus"
+    draw_corpus(folder, 12, 0, no_progress())
+    return folder

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import av
 import numpy as np
+from rich.console import Console
+from rich.progress import Progress
 
 import signgloss
 from signgloss.model.options import Excerpt
@@ -19,6 +21,7 @@ from signgloss.model.video import InputSpec, read_pictures
 
 SAMPLES = Path(signgloss.__file__).with_name("samples")
 SAMPLE, SAMPLE_TEXT = SAMPLES / "wave-clap-rise-drop.mp4", "WAVE CLAP RISE DROP"
+TINY = Path(__file__).with_name("tiny.toml")
 COMMAND = [sys.executable, "-m", "signgloss"]
 
 
@@ -121,3 +124,13 @@ def counting(frames):
 
 def numbers(pictures):
     return [round(picture.mean() / 4) for picture in pictures]
+
+
+def tiny_recipe(*settings):
+    from signgloss.training.recipe import load_recipe
+
+    return load_recipe(str(TINY), settings)
+
+
+def no_progress():
+    return Progress(console=Console(stderr=True, markup=False, soft_wrap=True), disable=True)

@@ -9,8 +9,8 @@ from rich.progress import Progress
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def progress_bars() -> Progress:
-    return Progress(console=console, transient=True, disable=not console.is_terminal)
+def progress_bars(*, shown: bool = True) -> Progress:
+    return Progress(console=console, transient=True, disable=not (shown and console.is_terminal))
 
 
 def complain(cause: object) -> None:

@@ -1,5 +1,6 @@
 """The commands that make a model. They need the [train] extra, and import it only when run."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,25 +37,35 @@ def draw(
 def train(
     corpus: Annotated[Path, typer.Argument(help="A folder with train.csv and dev.csv.")],
     out: Annotated[Path, typer.Option(help="The run folder to create.")],
-    recipe: Annotated[str, typer.Option(help="A built-in recipe or a TOML file.")] = "quick",
+    recipe: Annotated[
+        str | None,
+        typer.Option(help="quick (the default), paper, resnet18, or a TOML file."),
+    ] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")
     ] = None,
     max_steps: Annotated[
         int | None, typer.Option(min=1, help="Cap every stage, for a smoke run.")
     ] = None,
+    start_from: Annotated[
+        Path | None,
+        typer.Option("--from", help="Start from this run's weights and, by default, its recipe."),
+    ] = None,
 ) -> None:
-    """Train a model on a corpus."""
-    from signgloss.training.recipe import load_recipe
-
-    # A slip in the recipe is reported before the slow import of torch.
-    checked = load_recipe(recipe, settings or [])
+    """Train a model on a corpus. The same command resumes a run that was stopped."""
     with _train_extra():
+        from signgloss.training.recipe import DEFAULT, load_recipe
+        from signgloss.training.run import Run
         from signgloss.training.train import train
 
-    with progress_bars() as progress:
-        train(corpus, out, checked, progress, max_steps)
-    suggest("export", out, "--out", f"{out}-model")
+    usual = Run(start_from).read_info().plan.recipe if start_from else DEFAULT
+    checked = load_recipe(recipe or usual, settings or [])
+    # Under torchrun, the first process speaks for all.
+    leads = os.environ.get("RANK", "0") == "0"
+    with progress_bars(shown=leads) as progress:
+        train(corpus, out, checked, progress, max_steps=max_steps, start_from=start_from)
+    if leads:
+        suggest("export", out, "--out", f"{out}-model")
 
 
 def export(

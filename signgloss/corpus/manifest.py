@@ -30,26 +30,30 @@ class Sentence:
 
 def read_manifest(path: Path) -> list[Sentence]:
     """Every sentence, or an error that lists every wrong row."""
+    rows = read_rows(path)
+    if problems := [row for row in rows if isinstance(row, str)]:
+        raise CorpusError("\n".join(problems))
+    return [row for row in rows if isinstance(row, Sentence)]
+
+
+def read_rows(path: Path) -> list[Sentence | str]:
+    """For each row, its sentence or what is wrong with it."""
     rows = _rows(path)
     header = _header(path, next(rows, (1, []))[1])
-    sentences: list[Sentence] = []
-    problems: list[str] = []
+    found: list[Sentence | str] = []
     first_use: dict[str, int] = {}
     for number, cells in rows:
         origin = f"{path}, row {number}"
         try:
             sentence = _sentence(header, cells, path.parent, origin)
+            if (first := first_use.setdefault(sentence.id, number)) != number:
+                raise OptionError(f"id {sentence.id!r} is already used in row {first}")
+            found.append(sentence)
         except OptionError as error:
-            problems.append(f"{origin}: {error}")
-            continue
-        if (first := first_use.setdefault(sentence.id, number)) != number:
-            problems.append(f"{origin}: id {sentence.id!r} is already used in row {first}")
-        sentences.append(sentence)
-    if problems:
-        raise CorpusError("\n".join(problems))
-    if not sentences:
+            found.append(f"{origin}: {error}")
+    if not found:
         raise CorpusError(f"{path} lists no sentences")
-    return sentences
+    return found
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:

@@ -1,10 +1,10 @@
-"""Random changes to a video that leave its glosses as they are."""
+"""Random changes to the pictures of a video that leave its glosses as they are."""
 
 import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import affine_grid, grid_sample
+from torch.nn.functional import affine_grid, grid_sample, interpolate
 
 from signgloss.training.recipe import Augmentation
 
@@ -29,6 +29,10 @@ def augment_pictures(pictures: Tensor, size: int, how: Augmentation, *, each: bo
     shift = _spread(1 - crop + how.zoom / 3, draws, 2, 1)
     theta = torch.cat([rotation * scale, shift], 2).to(pictures.device)
     grid = affine_grid(theta, [draws, channels, size, size], align_corners=False)
+    if how.warp:
+        # Bending the picture stands in for other builds and postures.
+        knots = how.warp * crop * torch.randn(draws, 2, 4, 4).to(grid)
+        grid += interpolate(knots, size, mode="bicubic", align_corners=True).permute(0, 2, 3, 1)
     images = grid_sample(
         pictures.permute(0, 3, 1, 2) / 255,
         grid.expand(frames, -1, -1, -1),
@@ -39,10 +43,3 @@ def augment_pictures(pictures: Tensor, size: int, how: Augmentation, *, each: bo
     tint = 1 + _spread(how.light / 4, draws, channels, 1, 1).to(images)
     images = images.pow_(gamma.exp()).mul_((1 + gain) * tint).add_(lift / 4)
     return images.clamp_(0, 1).mul_(255).permute(0, 2, 3, 1).contiguous()
-
-
-def augment_time(frames: int, fewest: int, how: Augmentation) -> Tensor:
-    """The frames to show, in order: a change of speed, then drops. Never fewer than `fewest`."""
-    stretched = max(fewest, round(frames * (1 + float(_spread(how.stretch, 1)))))
-    kept = max(fewest, round(stretched * (1 - how.drop)))
-    return torch.randperm(stretched)[:kept].sort().values * frames // stretched

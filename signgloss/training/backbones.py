@@ -64,18 +64,20 @@ def _from_timm(architecture: Architecture) -> Backbone:
         network = _Pooled(
             timm.create_model(
                 architecture.backbone, features_only=True, out_indices=last, **options
-            )
+            ),
+            architecture.pooling,
         )
     return Backbone(network, config.mean, config.std)
 
 
 class _Pooled(nn.Module):
-    def __init__(self, stages: nn.Module) -> None:
+    def __init__(self, stages: nn.Module, pooling: str) -> None:
         super().__init__()
-        self.stages = stages
+        self.stages, self.pooling = stages, pooling
 
     def forward(self, images: Tensor) -> Tensor:
-        maps = self.stages(images)[-1]
+        maps: Tensor = self.stages(images)[-1]
         if getattr(self.stages, "output_fmt", None) == "NHWC":
             maps = maps.permute(0, 3, 1, 2)
-        return nn.functional.adaptive_avg_pool2d(maps, 1).flatten(1)
+        # Hands are a small part of the picture, and a mean dilutes them with the background.
+        return maps.amax((2, 3)) if self.pooling == "max" else maps.mean((2, 3))

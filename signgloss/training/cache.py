@@ -1,59 +1,84 @@
 """Frames and features kept on disk, so that memory does not grow with the corpus."""
 
-import errno
+import io
 import shutil
-from collections.abc import Iterable
-from itertools import accumulate
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from PIL import Image
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
 from torch import Tensor
-from torchvision.io import decode_jpeg, encode_jpeg
 
-_SPARE_BYTES = 200 * 2**20
-
-
-def _save(tensors: dict[str, Tensor], path: Path) -> None:
-    if shutil.disk_usage(path.parent).free < _SPARE_BYTES:
-        raise OSError(errno.ENOSPC, "the disk is too full for the training cache", str(path.parent))
-    save_file(tensors, path)
+from signgloss.model.errors import TrainingError
+from signgloss.model.video import Pixels
+from signgloss.training.atomic import write_atomically
 
 
-class FrameCache:
-    """Each video decoded and scaled once, then held as JPEG at about a tenth of its raw size."""
+class _Cache:
+    """One file a video. What a killed run had written is used again."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
 
-    def write(self, key: str, pictures: Iterable[Tensor]) -> int:
-        """Store (side, side, channels) pictures and return how many there were."""
-        jpegs = [encode_jpeg(picture.permute(2, 0, 1), quality=95) for picture in pictures]
-        offsets = torch.tensor([0, *accumulate(map(len, jpegs))])
-        _save({"jpegs": torch.cat(jpegs), "offsets": offsets}, self._folder / key)
-        return len(jpegs)
+    def has(self, video: str) -> bool:
+        try:
+            with safe_open(self._folder / video, "pt"):
+                return True
+        except (FileNotFoundError, SafetensorError):
+            return False
 
-    def read(self, key: str, frames: Iterable[int]) -> Tensor:
+    def size(self, video: str) -> int:
+        return (self._folder / video).stat().st_size
+
+    def require_space(self, needed: float) -> None:
+        free = shutil.disk_usage(self._folder).free
+        if needed > free:
+            raise TrainingError(
+                f"the cache needs about {needed / 1e9:.2f} GB and {self._folder} has "
+                f"{free / 1e9:.2f} GB free; put --out on a larger disk"
+            )
+
+    def _write(self, video: str, **tensors: Tensor) -> None:
+        write_atomically(self._folder / video, save(tensors), durable=False)
+
+
+class FrameCache(_Cache):
+    """Each video decoded and scaled once, then held as JPEG at a fraction of its raw size."""
+
+    def write(self, video: str, pictures: Iterable[Pixels]) -> None:
+        """Store (side, side, channels) pictures."""
+        jpegs, offsets = io.BytesIO(), [0]
+        for picture in pictures:
+            Image.fromarray(picture.squeeze()).save(jpegs, "JPEG", quality=95, subsampling=0)
+            offsets.append(jpegs.tell())
+        content = torch.frombuffer(jpegs.getbuffer(), dtype=torch.uint8)
+        self._write(video, jpegs=content, offsets=torch.tensor(offsets))
+
+    def length(self, video: str) -> int:
+        with safe_open(self._folder / video, "pt") as file:
+            return len(file.get_tensor("offsets")) - 1
+
+    def read(self, video: str, frames: Iterable[int]) -> Tensor:
         """uint8 (frames, side, side, channels)"""
-        with safe_open(self._folder / key, "pt") as file:
+        with safe_open(self._folder / video, "pt") as file:
             offsets, jpegs = file.get_tensor("offsets").tolist(), file.get_slice("jpegs")
-            images = [decode_jpeg(jpegs[offsets[at] : offsets[at + 1]]) for at in frames]
-        return torch.stack(images).permute(0, 2, 3, 1)
+            files = [io.BytesIO(jpegs[offsets[at] : offsets[at + 1]].numpy()) for at in frames]
+        pictures = [np.atleast_3d(np.asarray(Image.open(file))) for file in files]
+        return torch.from_numpy(np.stack(pictures))
 
 
-class FeatureCache:
+class FeatureCache(_Cache):
     """What a frozen frame encoder makes of each video, in one or more views."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        folder.mkdir(exist_ok=True)
+    def write(self, video: str, views: Sequence[Tensor]) -> None:
+        self._write(video, views=torch.stack(list(views)).half().cpu())
 
-    def write(self, key: str, views: list[Tensor]) -> None:
-        _save({"views": torch.stack(views).half().cpu()}, self._folder / key)
-
-    def read(self, key: str, frames: Iterable[int]) -> Tensor:
-        """(frames, D) of one view, chosen at random."""
-        views = load_file(self._folder / key)["views"]
-        return views[int(torch.randint(len(views), ())), list(frames)].float()
+    def read(self, video: str, frames: Iterable[int], view: int = 0) -> Tensor:
+        """(frames, D)"""
+        with safe_open(self._folder / video, "pt") as file:
+            features: Tensor = file.get_slice("views")[view]
+        return features[list(frames)].float()

@@ -2,72 +2,104 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 
 import torch
 from rich.progress import Progress
 
-from signgloss.corpus.manifest import Sentence, read_manifest
+from signgloss.corpus.manifest import Sentence, read_rows
 from signgloss.model.cores import usable_cores
 from signgloss.model.decoder import Labels
 from signgloss.model.errors import CorpusError, OptionError, VideoError
+from signgloss.model.folder import Footage
 from signgloss.model.timing import fewest_frames
 from signgloss.model.video import InputSpec, read_pictures
 from signgloss.training.cache import FrameCache
-from signgloss.training.recipe import Architecture
+from signgloss.training.processes import Processes
 from signgloss.training.scenes import SCENE_FRAMES, draw_scene
-from signgloss.training.survey import survey
+from signgloss.training.seeds import seeded
 
 _MOST_SCENES = 400
+_SAMPLED_FOR_SIZE = 16
 
 
 @dataclass(frozen=True)
 class Clip:
-    key: str
+    video: str
     """Its name in the caches."""
     frames: int
     glosses: tuple[str, ...] = ()
     signer: str = ""
-    scene: bool = False
-    """An empty scene that we drew: a few takes of one picture."""
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class _Row:
+    split: str
+    video: str
+    sentence: Sentence | str
+    """Or what is wrong with the row."""
 
 
 class Dataset:
-    """Reads every video once, and refuses the corpus with a list of all that is wrong."""
+    """Reads every video once before the first step, and lists all that is wrong."""
 
     def __init__(
-        self, corpus: Path, architecture: Architecture, cache: Path, progress: Progress
+        self, corpus: Path, spec: InputSpec, cache: Path, processes: Processes, progress: Progress
     ) -> None:
-        train, dev = read_manifest(corpus / "train.csv"), read_manifest(corpus / "dev.csv")
-        self.vocabulary = sorted({gloss for sentence in train for gloss in sentence.glosses})
+        self.spec, self.frames = spec, FrameCache(cache / "frames")
+        self._processes, self._progress = processes, progress
+        splits = ["train", "dev", *(["test"] if (corpus / "test.csv").exists() else [])]
+        rows = [
+            _Row(split, f"{split}-{at}", sentence)
+            for split in splits
+            for at, sentence in enumerate(read_rows(corpus / f"{split}.csv"))
+        ]
+        self._check_space([row for row in rows if row.split != "test"])
+        clips: dict[str, list[Clip]] = defaultdict(list)
+        problems: dict[str, list[str]] = defaultdict(list)
+        for row, outcome in zip(rows, processes.divide(rows, self._read_all), strict=True):
+            if isinstance(outcome, str):
+                problems[row.split].append(outcome)
+            else:
+                clips[row.split].append(outcome)
+        self.train, self.dev, self.left_out = clips["train"], clips["dev"], problems["train"]
+        listed = len(self.train) + len(self.left_out)
+        # A broken clip should not stop a run, but many point to a fault, and a score needs all.
+        if problems["dev"] or problems["test"] or len(self.left_out) > most_left_out(listed):
+            raise CorpusError("\n".join(line for split in splits for line in problems[split]))
+
+        self.vocabulary = sorted({gloss for clip in self.train for gloss in clip.glosses})
         if not self.vocabulary:
             raise CorpusError(f"{corpus / 'train.csv'} has no glosses to learn")
         self._classes = {gloss: index for index, gloss in enumerate(self.vocabulary, 1)}
-        self.spec: InputSpec = survey(train, architecture)
-        self.frames = FrameCache(cache / "frames")
-
-        jobs = [(f"train-{at}", sentence, True) for at, sentence in enumerate(train)]
-        jobs += [(f"dev-{at}", sentence, False) for at, sentence in enumerate(dev)]
-        with ThreadPoolExecutor(usable_cores()) as pool:
-            outcomes = pool.map(lambda job: self._cache(*job), jobs)
-            read = list(progress.track(outcomes, len(jobs), description="reading video"))
-        if problems := [outcome for outcome in read if isinstance(outcome, str)]:
-            raise CorpusError("\n".join(problems))
-        clips = [outcome for outcome in read if isinstance(outcome, Clip)]
-        self.train, self.dev = clips[: len(train)], clips[len(train) :]
-        self.scenes = self._draw_scenes(min(_MOST_SCENES, 2 * len(train)))
+        self.scenes = self._draw_scenes(min(_MOST_SCENES, 2 * len(self.train)))
 
     @property
     def classes(self) -> int:
         return len(self.vocabulary) + 1
 
-    @property
-    def gloss_frames(self) -> float:
+    def footage(self) -> Footage:
         signed = [clip for clip in self.train if clip.glosses]
-        return sum(clip.frames for clip in signed) / sum(len(clip.glosses) for clip in signed)
+        return Footage(
+            input=self.spec,
+            gloss_frames=sum(c.frames for c in signed) / sum(len(c.glosses) for c in signed),
+            sentence_frames=max(clip.frames for clip in self.train),
+        )
+
+    def report(self) -> str:
+        silent = sum(not clip.glosses for clip in self.train)
+        summary = (
+            f"{len(self.train)} training sentences ({silent} with no signing, "
+            f"{len(self.left_out)} left out) and {len(self.dev)} dev; "
+            f"{len(self.vocabulary)} glosses; {self.spec.fps:g} fps, "
+            f"{'grey' if self.spec.grey else 'colour'}"
+        )
+        return "\n".join([*(f"left out: {problem}" for problem in self.left_out), summary])
 
     def labels(self, clip: Clip) -> Labels:
         return tuple(self._classes[gloss] for gloss in clip.glosses)
@@ -75,33 +107,63 @@ class Dataset:
     def glosses(self, labels: Labels) -> list[str]:
         return [self.vocabulary[label - 1] for label in labels]
 
-    def _cache(self, key: str, sentence: Sentence, trained_on: bool) -> Clip | str:
+    def _check_space(self, rows: list[_Row]) -> None:
+        """Cache a sample, and go on only if the rest would fit at that size."""
+        if self._processes.leads:
+            sample = map(self._read, rows[:: max(1, len(rows) // _SAMPLED_FOR_SIZE)])
+            sizes = [self.frames.size(clip.video) for clip in sample if isinstance(clip, Clip)]
+            to_come = sum(not self.frames.has(row.video) for row in rows)
+            self.frames.require_space(1.2 * to_come * mean(sizes or [0]))
+        self._processes.wait()
+
+    def _read_all(self, rows: Sequence[_Row]) -> Iterator[Clip | str]:
+        pool = ThreadPoolExecutor(max(1, usable_cores() // self._processes.count))
         try:
-            pictures = read_pictures(sentence.video, self.spec, sentence.excerpt)
-            frames = self.frames.write(key, (torch.from_numpy(each.copy()) for each in pictures))
+            outcomes = pool.map(self._read, rows)
+            yield from self._progress.track(outcomes, len(rows), description="reading video")
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _read(self, row: _Row) -> Clip | str:
+        if isinstance(sentence := row.sentence, str):
+            return sentence
+        pictures = read_pictures(sentence.video, self.spec, sentence.excerpt)
+        try:
+            if row.split == "test":
+                return Clip(row.video, sum(1 for _ in pictures))
+            if not self.frames.has(row.video):
+                self.frames.write(row.video, pictures)
         except (VideoError, OptionError) as error:
             return sentence.blame(error)
-        if trained_on and frames < (needed := fewest_frames(sentence.glosses)):
+        frames, needed = self.frames.length(row.video), fewest_frames(sentence.glosses)
+        if row.split == "train" and frames < needed:
             return sentence.blame(
                 f"its glosses need {needed} frames, and it has {frames} at {self.spec.fps:g} fps; "
                 "correct the label or raise model.fps"
             )
-        return Clip(key, frames, sentence.glosses, sentence.signer)
+        return Clip(row.video, frames, sentence.glosses, sentence.signer, sentence.id)
 
     def _draw_scenes(self, count: int) -> list[Clip]:
         by_signer = defaultdict(list)
         for clip in self.train:
             by_signer[clip.signer].append(clip)
-        scenes = [Clip(f"scene-{at}", SCENE_FRAMES, scene=True) for at in range(count)]
-        for scene in scenes:
-            footage = self._footage(by_signer[random.choice(self.train).signer])
-            self.frames.write(scene.key, draw_scene(footage))
+        scenes = [Clip(f"scene-{at}", SCENE_FRAMES) for at in range(count)]
+        for scene in self._processes.share(scenes):
+            rng = seeded(scene.video)
+            footage = self._footage(by_signer[rng.choice(self.train).signer], rng)
+            self.frames.write(scene.video, draw_scene(footage, rng).numpy())
+        self._processes.wait()
         return scenes
 
-    def _footage(self, clips: Sequence[Clip]) -> torch.Tensor:
+    def _footage(self, clips: Sequence[Clip], rng: random.Random) -> torch.Tensor:
         return torch.cat(
             [
-                self.frames.read(clip.key, random.choices(range(clip.frames), k=4))
-                for clip in random.choices(clips, k=6)
+                self.frames.read(clip.video, rng.choices(range(clip.frames), k=4))
+                for clip in rng.choices(clips, k=6)
             ]
         )
+
+
+def most_left_out(rows: int) -> int:
+    """One training row in a hundred, or three, and never more than a quarter."""
+    return min(max(3, rows // 100), rows // 4)

@@ -3,6 +3,7 @@
 import random
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
@@ -10,7 +11,7 @@ import numpy as np
 import torch
 from rich.progress import Progress
 
-from signgloss.corpus.manifest import Sentence, read_manifest
+from signgloss.corpus.manifest import Sentence, read_manifest, read_rows
 from signgloss.evaluation.batch import evaluate
 from signgloss.evaluation.scoring import Counts
 from signgloss.model.errors import CorpusError, OptionError, TrainingError, VideoError
@@ -44,7 +45,7 @@ def export(
     if not corpus.is_dir():
         raise CorpusError(f"the corpus is not at {corpus}; give its place with --corpus")
     dev = read_manifest(corpus / "dev.csv")
-    pictures = _calibration_pictures(read_manifest(corpus / "train.csv"), info.footage.input)
+    pictures = _calibration_pictures(corpus / "train.csv", info.footage.input)
 
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".export-", dir=out.parent) as scratch:
@@ -62,7 +63,7 @@ def export(
             description=description,
             cpu_precision="fp32",
             checksums={file.name: checksum(file.read_bytes()) for file in sorted(folder.iterdir())},
-            recipe=info.recipe.model_dump(),
+            recipe=info.plan.recipe.model_dump(),
             dev={},
         )
         card.write(folder)
@@ -89,14 +90,16 @@ def choose_precision(fp32: Counts, int8: Counts) -> Precision:
     return "fp32" if lost > 3 and 1000 * lost > 3 * fp32.words else "int8"
 
 
-def _calibration_pictures(sentences: Sequence[Sentence], spec: InputSpec) -> Pixels:
+def _calibration_pictures(manifest: Path, spec: InputSpec) -> Pixels:
+    sentences = [row for row in read_rows(manifest) if isinstance(row, Sentence)]
     rng, pictures = random.Random(0), []
     for sentence in rng.sample(sentences, min(len(sentences), _CALIBRATION_SENTENCES)):
-        try:
+        # Training named these rows and left them out.
+        with suppress(VideoError, OptionError):
             video = list(read_pictures(sentence.video, spec, sentence.excerpt))
-        except (VideoError, OptionError) as error:
-            raise CorpusError(sentence.blame(error)) from None
-        pictures += rng.choices(video, k=_FRAMES_A_SENTENCE)
+            pictures += rng.choices(video, k=_FRAMES_A_SENTENCE)
+    if not pictures:
+        raise CorpusError(f"the videos of {manifest} cannot be read")
     return np.ascontiguousarray(spec.centre(np.stack(pictures)))
 
 

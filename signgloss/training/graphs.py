@@ -47,7 +47,7 @@ def export_sequence(sequence: SequenceModel, features: Tensor, path: Path) -> No
     _trace(_OneSentence(sequence), _repeat(features, 24), path, "features", "log_probs")
     for frames in (1, 2, 5, 18, 63, 300):
         clip = _repeat(features, frames)
-        _check(path, "features", clip, sequence(clip, [frames]).log_probs[0])
+        _check(path, "features", clip, sequence(clip, [frames])[0].log_probs[0])
 
 
 def quantise(source: Path, target: Path, pictures: Iterable[Pixels]) -> None:

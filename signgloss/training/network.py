@@ -1,12 +1,11 @@
 """The recogniser of Pu et al. (2020), section 3.3."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 from signgloss.training.backbones import build_backbone
+from signgloss.training.cma import TextEncoder, Video
 from signgloss.training.recipe import Architecture
 
 
@@ -24,6 +23,13 @@ class SpatialEncoder(nn.Module):
         with torch.no_grad():
             probe = torch.zeros(1, architecture.size, architecture.size, 3)
             self.features: int = self.eval()(probe).shape[1]
+
+    def freeze_earliest(self, share: float) -> None:
+        """The first layers' edge and texture filters suit any footage, and cost most to train."""
+        budget = share * sum(weights.numel() for weights in self.parameters())
+        for weights in self.parameters():
+            budget -= weights.numel()
+            weights.requires_grad_(budget < 0)
 
     def forward(self, pictures: Tensor) -> Tensor:
         # Broadcasting turns one grey channel into three.
@@ -54,14 +60,6 @@ class TemporalEncoder(nn.Module):
         return x, lengths
 
 
-class Scores(NamedTuple):
-    log_probs: Tensor
-    """log P of equation 3, (batch, steps, classes)."""
-    conv_log_probs: Tensor
-    """The same from the convolutions alone, which see 16 frames."""
-    steps: Tensor
-
-
 class SequenceModel(nn.Module):
     """Frame features to gloss probabilities: equations 1 (E_vt), 2 and 3."""
 
@@ -74,20 +72,21 @@ class SequenceModel(nn.Module):
         self.temporal = TemporalEncoder(features, width)
         self.blstm = nn.LSTM(width, hidden, num_layers=2, bidirectional=True, batch_first=True)
         self.classifier = nn.Linear(2 * hidden, classes)
-        self.conv_classifier = nn.Linear(width, classes)
+        shared = architecture.shared_classifier
+        self.conv_classifier = self.classifier if shared else nn.Linear(width, classes)
 
-    def forward(self, features: Tensor, lengths: list[int]) -> Scores:
-        """`features` is (sum of lengths, D): the batch's sentences end to end."""
+    def forward(self, features: Tensor, lengths: list[int]) -> tuple[Video, Tensor]:
+        """`features` is (sum of lengths, D): the batch's sentences end to end.
+
+        Also returns log-probabilities from the convolutions alone, which see 16 frames.
+        """
         sentences = self.dropout(self.standardise(features)).split(lengths)
         visual, steps = self.temporal(pad_sequence(sentences, True), torch.tensor(lengths))
         visual = self.dropout(visual)
         packed = pack_padded_sequence(visual, steps, batch_first=True, enforce_sorted=False)
         hidden, _ = pad_packed_sequence(self.blstm(packed)[0], batch_first=True)
-        return Scores(
-            self.classifier(self.dropout(hidden)).log_softmax(-1),
-            self.conv_classifier(visual).log_softmax(-1),
-            steps,
-        )
+        log_probs = self.classifier(self.dropout(hidden)).log_softmax(-1)
+        return Video(hidden, log_probs, steps), self.conv_classifier(visual).log_softmax(-1)
 
     def alone(self, features: Tensor) -> Tensor:
         """One sentence with no padding, as exported: (T, D) to (steps, classes)."""
@@ -101,3 +100,4 @@ class Network(nn.Module):
         super().__init__()
         self.spatial = SpatialEncoder(architecture)
         self.sequence = SequenceModel(self.spatial.features, classes, architecture)
+        self.text = TextEncoder(classes, 2 * architecture.hidden)

@@ -3,14 +3,13 @@
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from signgloss.model.errors import TrainingError, explain
 
 DEFAULT = "quick"
-_BUILT_IN = Path(__file__).with_name("recipes")
 
 
 class _Table(BaseModel):
@@ -21,10 +20,13 @@ class Architecture(_Table):
     backbone: str = Field(description="`googlenet` or a timm model name.")
     pretrained: bool | str = Field(description="ImageNet weights, random ones, or a weights file.")
     depth: int = Field(ge=0, description="How many of a timm model's stages to keep; 0 is whole.")
+    pooling: Literal["mean", "max"] = Field(description="Over the picture, where depth is not 0.")
+    frozen: float = Field(ge=0, lt=1, description="Share of pretrained weights kept as they are.")
     resize: int = Field(ge=16, description="Side of the square that frames are scaled to.")
     size: int = Field(ge=16, description="Side of the crop that the network sees.")
     width: int = Field(ge=2, description="Channels of the temporal convolutions.")
     hidden: int = Field(ge=1, description="BLSTM units in each direction.")
+    shared_classifier: bool = Field(description="One classifier for convolutions and BLSTM.")
     dropout: float = Field(ge=0, lt=1)
     fps: float | None = Field(None, ge=0.01, le=240, description="The corpus's, if absent.")
 
@@ -32,57 +34,104 @@ class Architecture(_Table):
     def _is_consistent(self) -> Self:
         if self.size > self.resize:
             raise ValueError(f"size ({self.size}) cannot exceed resize ({self.resize})")
+        if self.shared_classifier and self.width != 2 * self.hidden:
+            raise ValueError("shared_classifier needs width to be twice hidden")
         return self
+
+    def untrained(self) -> Self:
+        """For a network whose weights are about to be loaded, so that none are downloaded."""
+        return self.model_copy(update={"pretrained": False})
 
 
 class Augmentation(_Table):
     flip: bool = Field(description="Mirror half of the videos.")
     rotate: float = Field(ge=0, le=180, description="Degrees either way.")
     zoom: float = Field(ge=0, lt=1, description="Largest change of scale, as a share.")
+    warp: float = Field(ge=0, lt=1, description="Strength of a smooth random distortion.")
     light: float = Field(ge=0, lt=1, description="Largest change of brightness, contrast, gamma.")
     drop: float = Field(ge=0, lt=1, description="Share of frames dropped.")
     stretch: float = Field(ge=0, lt=1, description="Largest change of speed, as a share.")
     empty: float = Field(ge=0, lt=1, description="Share of examples that show no signing.")
 
 
+class Auxiliary(_Table):
+    conv_ctc: float = Field(ge=0, description="Weight of a second CTC loss on the convolutions.")
+    distillation: float = Field(ge=0, description="Weight of teaching them the BLSTM's output.")
+
+
 class Stage(_Table):
     epochs: int = Field(ge=1)
-    batch_size: int = Field(ge=1)
+    batch_size: int = Field(ge=1, description="Over all processes together.")
+    optimiser: Literal["adam", "sgd"]
     learning_rate: float = Field(gt=0)
+    weight_decay: float = Field(ge=0)
+    schedule: Literal["cosine", "plateau", "constant"]
 
 
-class CtcStage(Stage):
+class SentenceStage(Stage):
     frozen_views: int = Field(
         ge=0,
         description="Freeze the frame encoder and cache this many augmented encodings of each "
         "sentence. With 0 the whole network trains.",
     )
-    conv_ctc: float = Field(ge=0, description="Weight of a second CTC loss on the convolutions.")
+
+
+class RefineStage(Stage):
+    clip_frames: int = Field(ge=1, description="1 refines the frame encoder alone.")
+    phases: int = Field(ge=1, description="Parts of each sign that are classes of their own.")
+    label_smoothing: float = Field(ge=0, lt=1)
+
+
+class CmaStage(SentenceStage):
+    variant: Literal["full", "video", "text", "ctc"] = Field(description="The rows of Table 2.")
+    weight: float = Field(ge=0, le=1, description="Lambda of equation 17.")
+    max_edits: int = Field(ge=1, le=100, description="K of section 3.2.")
+    gamma: float = Field(ge=0, description="The smoothing of equation 15.")
+    margin: float = Field(ge=0, description="Alpha of equations 9 and 10.")
+    normalise: bool = Field(description="Divide the distance by the video's length.")
 
 
 class Recipe(_Table):
-    seed: int = Field(ge=0, lt=2**32)
-    rounds: int = Field(ge=0, description="Times that refine and sequence follow the warm-up.")
+    seed: int = Field(ge=0)
+    rounds: int = Field(ge=0, description="Times that refine and cma follow the warm-up.")
     model: Architecture
     augment: Augmentation
-    warmup: CtcStage
-    refine: Stage
-    sequence: CtcStage
+    auxiliary: Auxiliary
+    warmup: SentenceStage
+    refine: RefineStage
+    cma: CmaStage
 
 
-def load_recipe(name_or_path: str = DEFAULT, settings: Sequence[str] = ()) -> Recipe:
-    """The default recipe, then the named one over it, then each `KEY=VALUE` over that."""
-    values = _read(DEFAULT)
-    for layer in (_read(name_or_path), *map(_parse_setting, settings)):
-        _overlay(values, layer)
+def load_recipe(base: str | Recipe = DEFAULT, settings: Sequence[str] = ()) -> Recipe:
+    """A built-in name, a TOML file or a recipe, with each `KEY=VALUE` laid over it."""
+    values = base.model_dump() if isinstance(base, Recipe) else _resolve(base)
+    for setting in settings:
+        _overlay(values, _parse_setting(setting))
     try:
         return Recipe.model_validate(values)
     except ValidationError as error:
         raise TrainingError(f"the recipe is not valid: {explain(error.errors())}") from None
 
 
+def _resolve(name_or_path: str) -> dict[str, Any]:
+    """A file gives only what differs from the built-in recipe that it `extends`."""
+    layer = _read(name_or_path)
+    if name_or_path == DEFAULT:
+        return layer
+    parent = layer.pop("extends", DEFAULT)
+    if parent not in list(_built_in()):
+        raise TrainingError(f"extends must be one of {', '.join(_built_in())}, not {parent!r}")
+    values = _resolve(parent)
+    _overlay(values, layer)
+    return values
+
+
+def _built_in() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}
+
+
 def _read(name_or_path: str) -> dict[str, Any]:
-    built_in = {path.stem: path for path in sorted(_BUILT_IN.glob("*.toml"))}
+    built_in = _built_in()
     path = built_in.get(name_or_path, Path(name_or_path))
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))

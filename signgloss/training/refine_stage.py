@@ -1,65 +1,67 @@
-"""Refining the frame encoder on frames that a forced alignment has labelled (section 4.2)."""
+"""Refining the visual encoder on clips that a forced alignment has labelled (section 4.2)."""
 
 import math
 import random
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from signgloss.model.decoder import BLANK
-from signgloss.model.timing import align, widen
-from signgloss.training.dataset import Clip
+from signgloss.training.alignment import Alignment
+from signgloss.training.loop import Objective
+from signgloss.training.pseudo import Piece
 from signgloss.training.trainer import Trainer
 
 
-class Segment(NamedTuple):
-    """The frames of one gloss in one clip."""
+class RefineObjective(Objective):
+    """A clip of one frame trains the frame encoder; a longer one trains the convolutions too."""
 
-    clip: Clip
-    label: int
-    start: float
-    end: float
+    def __init__(self, trainer: Trainer, alignment: Alignment) -> None:
+        super().__init__()
+        data, network, recipe = trainer.data, trainer.network, trainer.recipe
+        self._trainer, self._clip_frames = trainer, recipe.refine.clip_frames
+        self._pieces = [piece for pieces in alignment.values() for piece in pieces]
+        self._scenes = [Piece(scene.video, range(scene.frames), ()) for scene in data.scenes]
+        self._lengths = {clip.video: clip.frames for clip in data.train + data.scenes}
+        self.spatial = network.spatial
+        if self._clip_frames > 1:
+            self.standardise = network.sequence.standardise
+            self.temporal = network.sequence.temporal
+        features = recipe.model.width if self._clip_frames > 1 else network.spatial.features
+        self.head = nn.Linear(features, 1 + len(data.vocabulary) * recipe.refine.phases)
 
+    def draw_epoch(self, rng: random.Random) -> list[Piece]:
+        """As many frames as the corpus has."""
+        lengths = [len(piece.frames) for piece in self._pieces]
+        count = math.ceil(sum(lengths) / self._clip_frames)
+        empty = int(count * self._trainer.recipe.augment.empty)
+        drawn = rng.choices(self._pieces, lengths, k=count - empty)
+        return rng.sample(drawn + rng.choices(self._scenes, k=empty), count)
 
-@torch.no_grad()
-def align_corpus(trainer: Trainer) -> list[Segment]:
-    data, segments = trainer.data, []
-    gloss_frames = data.gloss_frames
-    for clip in trainer.progress.track(data.train, description="aligning"):
-        (features,) = trainer.views(clip)
-        log_probs = trainer.network.sequence.alone(features).cpu().numpy()
-        spikes = align(log_probs, data.labels(clip))
-        for spike, span in zip(spikes, widen(spikes, clip.frames, gloss_frames), strict=True):
-            segments.append(Segment(clip, spike.label, *span))
-        if not spikes:
-            segments.append(Segment(clip, BLANK, 0, clip.frames))
-    return segments
+    def load(self, item: Piece, rng: random.Random) -> tuple[Tensor, int]:
+        # More often from the segment's middle, where the alignment is surest.
+        middle = int(rng.triangular(item.frames[0], item.frames[-1] + 1))
+        first, last = middle - self._clip_frames // 2, self._lengths[item.video] - 1
+        frames = [min(max(0, first + at), last) for at in range(self._clip_frames)]
+        # One class a gloss would teach the encoder to forget the movement within a sign.
+        phases = self._trainer.recipe.refine.phases
+        phase = min(phases - 1, (middle - item.frames[0]) * phases // len(item.frames))
+        label = item.labels[0] * phases - phase if item.labels else BLANK
+        return self._trainer.data.frames.read(item.video, frames), label
 
-
-def refine(trainer: Trainer, name: str, segments: list[Segment]) -> None:
-    data, stage = trainer.data, trainer.recipe.refine
-    head = nn.Linear(trainer.network.spatial.features, data.classes).to(trainer.device)
-    scenes = [Segment(scene, BLANK, 0, scene.frames) for scene in data.scenes]
-    frames = sum(clip.frames for clip in data.train)
-
-    def epoch() -> list[Segment]:
-        empty = math.ceil(frames * trainer.recipe.augment.empty)
-        drawn = random.choices(segments, k=frames - empty) + random.choices(scenes, k=empty)
-        return random.sample(drawn, len(drawn))
-
-    def loss_of(batch: Sequence[Segment]) -> Tensor:
-        pictures = torch.cat([data.frames.read(each.clip.key, [_pick(each)]) for each in batch])
-        logits = head(trainer.encode(trainer.augment(pictures, each=True)))
-        labels = torch.tensor([each.label for each in batch], device=trainer.device)
-        return nn.functional.cross_entropy(logits, labels, label_smoothing=0.1)
-
-    modules = [trainer.network.spatial, head]
-    for number, loss in trainer.optimise(name, stage, modules, epoch, loss_of):
-        trainer.run.log(stage=name, epoch=number, loss=loss)
-
-
-def _pick(segment: Segment) -> int:
-    """A frame of the segment, more often from its middle, where the alignment is surest."""
-    return min(int(random.triangular(segment.start, segment.end)), segment.clip.frames - 1)
+    def forward(self, examples: Sequence[tuple[Tensor, int]]) -> dict[str, Tensor]:
+        trainer = self._trainer
+        clips, labels = zip(*examples, strict=True)
+        if self._clip_frames == 1:
+            features = trainer.encode(trainer.augment(torch.cat(clips), each=True))
+        else:
+            frames = trainer.encode(torch.cat([trainer.augment(clip) for clip in clips]))
+            by_clip = self.standardise(frames).unflatten(0, (len(clips), self._clip_frames))
+            features = self.temporal(by_clip, None)[0].mean(1)
+        loss = nn.functional.cross_entropy(
+            self.head(features),
+            torch.tensor(labels, device=trainer.device),
+            label_smoothing=trainer.recipe.refine.label_smoothing,
+        )
+        return {"loss": loss}

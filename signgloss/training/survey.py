@@ -1,13 +1,13 @@
 """Choosing a model's input from its corpus: frame rate, aspect ratio, grey or colour."""
 
-from collections.abc import Sequence
 from itertools import islice, pairwise
+from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
 
-from signgloss.corpus.manifest import Sentence
+from signgloss.corpus.manifest import Sentence, read_rows
 from signgloss.model.errors import CorpusError, OptionError, VideoError
 from signgloss.model.video import InputSpec, decode
 from signgloss.model.video.geometry import Orientation
@@ -23,8 +23,11 @@ class _Look(NamedTuple):
     grey: bool
 
 
-def survey(sentences: Sequence[Sentence], architecture: Architecture) -> InputSpec:
-    looks, problems = [], []
+def survey(corpus: Path, architecture: Architecture) -> InputSpec:
+    """Bad rows are passed over here; the corpus check names them."""
+    rows = read_rows(corpus / "train.csv")
+    looks, problems = [], [row for row in rows if isinstance(row, str)]
+    sentences = [row for row in rows if isinstance(row, Sentence)]
     for sentence in sentences[:: max(1, len(sentences) // _SURVEYED)]:
         try:
             looks.append(_look_at(sentence, architecture.fps or _FOLDER_FPS))

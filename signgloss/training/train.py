@@ -2,61 +2,126 @@
 
 import ctypes
 import platform
-import random
-import tempfile
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import torch
 from rich.progress import Progress
 
-from signgloss.model.errors import TrainingError
-from signgloss.model.folder import Footage
-from signgloss.training.ctc_stage import train_ctc
+from signgloss.model.folder import checksum
+from signgloss.training.alignment import align_corpus
+from signgloss.training.claim import claim, fingerprint
 from signgloss.training.dataset import Dataset
+from signgloss.training.history import History
+from signgloss.training.loop import Loop, best_epoch
 from signgloss.training.network import Network
+from signgloss.training.processes import join_processes
 from signgloss.training.recipe import Recipe
-from signgloss.training.refine_stage import align_corpus, refine
-from signgloss.training.run import Run, RunInfo
+from signgloss.training.refine_stage import RefineObjective
+from signgloss.training.retraining import check_same_network, inherit
+from signgloss.training.run import Plan, Run, RunInfo
+from signgloss.training.seeds import seeded
+from signgloss.training.sentence_stage import SentenceObjective
+from signgloss.training.survey import survey
 from signgloss.training.trainer import Trainer
 
 
 def train(
-    corpus: Path, out: Path, recipe: Recipe, progress: Progress, max_steps: int | None = None
+    corpus: Path,
+    out: Path,
+    recipe: Recipe,
+    progress: Progress,
+    *,
+    max_steps: int | None = None,
+    start_from: Path | None = None,
 ) -> None:
-    """Train on `corpus` into the new run folder `out`. `max_steps` caps every stage."""
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise TrainingError(f"{out} already exists; choose another --out, or delete it")
-    out.mkdir(parents=True, exist_ok=True)
-    _keep_heap()
-    random.seed(recipe.seed)
-    torch.manual_seed(recipe.seed)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """Train into the run folder `out`, or resume the same run there."""
+    with open_trainer(corpus, out, recipe, progress, max_steps, start_from) as trainer:
+        for stage in stages(recipe):
+            run_stage(trainer, stage)
+        if (best := best_epoch(trainer.state.history)) and best.dev:
+            trainer.say(f"Best dev WER {best.dev['wer']:.1f}%: {best.stage}, epoch {best.epoch}")
 
-    with tempfile.TemporaryDirectory(prefix="cache-", dir=out) as cache_name:
-        cache, run = Path(cache_name), Run(out)
-        data = Dataset(corpus, recipe.model, cache, progress)
-        network = Network(recipe.model, data.classes).to(device)
-        network.spatial.to(memory_format=torch.channels_last)
-        footage = Footage(
-            input=data.spec,
-            gloss_frames=data.gloss_frames,
-            sentence_frames=max(clip.frames for clip in data.train),
+
+def stages(recipe: Recipe) -> list[str]:
+    rounds = range(1, recipe.rounds + 1)
+    return ["warmup", *(f"{kind} {number}" for number in rounds for kind in ("refine", "cma"))]
+
+
+def run_stage(trainer: Trainer, name: str) -> None:
+    if name in trainer.state.finished:
+        return
+    recipe, (kind, _, number) = trainer.recipe, name.partition(" ")
+    if trainer.processes.leads:
+        for spent in trainer.cache.glob("features/*"):
+            if spent.name in trainer.state.finished:
+                shutil.rmtree(spent)
+    if kind == "warmup":
+        Loop(trainer, name, recipe.warmup, SentenceObjective(trainer, name, recipe.warmup)).run()
+        return
+    alignment = align_corpus(trainer, int(number))
+    if kind == "refine":
+        seeded(recipe.seed, name)
+        Loop(trainer, name, recipe.refine, RefineObjective(trainer, alignment)).run()
+    else:
+        objective = SentenceObjective(trainer, name, recipe.cma, alignment)
+        Loop(trainer, name, recipe.cma, objective).run()
+
+
+@contextmanager
+def open_trainer(
+    corpus: Path,
+    out: Path,
+    recipe: Recipe,
+    progress: Progress,
+    max_steps: int | None = None,
+    start_from: Path | None = None,
+) -> Iterator[Trainer]:
+    """Check and cache the corpus, and bring the network to where the run stands."""
+    _keep_heap()
+    run, earlier = Run(out), Run(start_from) if start_from else None
+    if earlier:
+        check_same_network(earlier, recipe.model)
+    plan = Plan(
+        recipe=recipe,
+        corpus_fingerprint=fingerprint(corpus),
+        max_steps=max_steps,
+        starting_weights=checksum(earlier.best.read_bytes()) if earlier else None,
+    )
+    with (
+        join_processes() as processes,
+        claim(run, plan, processes) as cache,
+        closing(History(out)) as history,
+    ):
+        state = run.read_state()
+        # The weights that are kept were fitted to the earlier run's frame rate and colour.
+        spec = earlier.read_info().footage.input if earlier else survey(corpus, recipe.model)
+        data = Dataset(corpus, spec, cache, processes, progress)
+        seeded(recipe.seed, "network")
+        has_weights = earlier or state.history
+        network = Network(recipe.model.untrained() if has_weights else recipe.model, data.classes)
+        trainer = Trainer(
+            recipe, max_steps, data, network, processes, run, state, history, cache, progress
         )
-        run.write_info(
-            RunInfo(
-                corpus=corpus.resolve(), recipe=recipe, footage=footage, vocabulary=data.vocabulary
-            )
-        )
-        progress.console.print(
-            f"{len(data.train)} training and {len(data.dev)} dev sentences, "
-            f"{len(data.vocabulary)} glosses, {data.spec.fps:g} fps, "
-            f"{'grey' if data.spec.grey else 'colour'}; training on {device}"
-        )
-        trainer = Trainer(recipe, data, network, device, run, cache, progress, max_steps)
-        train_ctc(trainer, "warmup", recipe.warmup)
-        for number in range(1, recipe.rounds + 1):
-            refine(trainer, f"refine {number}", align_corpus(trainer))
-            train_ctc(trainer, f"sequence {number}", recipe.sequence)
+        trainer.say(f"{data.report()}; {processes.count} x {processes.device.type}")
+        if state.history:
+            network.load_state_dict(run.read_group("network"))
+            last = state.history[-1]
+            trainer.say(f"Resuming after {last.stage}, epoch {last.epoch}")
+        elif earlier:
+            kept = inherit(network, data.vocabulary, earlier)
+            trainer.say(f"Starting from {earlier.folder}, which knows {kept} of these glosses")
+        if recipe.model.pretrained:
+            network.spatial.freeze_earliest(recipe.model.frozen)
+        network.eval().to(processes.device).spatial.to(memory_format=torch.channels_last)
+        if processes.leads:
+            about = {"footage": data.footage(), "vocabulary": data.vocabulary}
+            run.write_info(RunInfo(plan=plan, corpus=corpus.resolve(), **about))
+            if state.history:
+                history.update(state.history, redraw=True)
+        yield trainer
 
 
 def _keep_heap() -> None:

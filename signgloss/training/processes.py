@@ -1,0 +1,78 @@
+"""The processes that torchrun started, or this one alone."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True)
+class Processes:
+    device: torch.device
+    rank: int = 0
+    count: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """The leader alone writes the run folder and prints."""
+        return self.rank == 0
+
+    def share(self, jobs: Sequence[Job]) -> Sequence[Job]:
+        return jobs[self.rank :: self.count]
+
+    def gather(self, outcome: Outcome) -> list[Outcome]:
+        """Every process's outcome, in rank order. It waits for them all."""
+        if self.count == 1:
+            return [outcome]
+        outcomes: list[Any] = [None] * self.count
+        distributed.all_gather_object(outcomes, outcome)
+        return outcomes
+
+    def divide(
+        self, jobs: Sequence[Job], work: Callable[[Sequence[Job]], Iterable[Outcome]]
+    ) -> list[Outcome]:
+        """Each job is done by one process, and all get every outcome in the jobs' order."""
+        shares = self.gather(list(work(self.share(jobs))))
+        return [shares[at % self.count][at // self.count] for at in range(len(jobs))]
+
+    def wait(self) -> None:
+        self.gather(None)
+
+    def parallel(self, module: nn.Module) -> nn.Module:
+        """`module`, with its gradients averaged over the processes."""
+        if self.count == 1:
+            return module
+        return DistributedDataParallel(module, find_unused_parameters=True)
+
+    def agree_on_buffers(self, module: nn.Module) -> None:
+        """Batch norm statistics come from each process's own examples; take the leader's."""
+        if self.count > 1:
+            for buffer in module.buffers():
+                distributed.broadcast(buffer, 0)
+
+
+@contextmanager
+def join_processes() -> Iterator[Processes]:
+    device = torch.device("cpu")
+    if torch.cuda.is_available():
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.cuda.set_device(device)
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield Processes(device)
+        return
+    # One process can finish its share of a large corpus long before another.
+    backend = "nccl" if device.type == "cuda" else "gloo"
+    distributed.init_process_group(backend, timeout=timedelta(hours=3))
+    try:
+        yield Processes(device, distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()

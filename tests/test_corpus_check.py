@@ -1,0 +1,83 @@
+"""What training makes of a corpus before its first step."""
+
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from support import counting, no_progress, pictures_of, tiny_recipe, write_frames, write_video
+
+from signgloss import CorpusError, TrainingError
+from signgloss.training.survey import survey
+from signgloss.training.train import open_trainer
+
+
+@pytest.fixture
+def copy(corpus, tmp_path):
+    return shutil.copytree(corpus, tmp_path / "corpus")
+
+
+def append(manifest, *rows):
+    manifest.write_text(manifest.read_text() + "".join(f"{row}\n" for row in rows))
+
+
+def checked(corpus):
+    with open_trainer(corpus, corpus.parent / "run", tiny_recipe(), no_progress()) as trainer:
+        return trainer.data
+
+
+def test_a_few_bad_training_rows_are_named_and_left_out(copy):
+    write_video(copy / "short.mp4", counting(5))
+    append(
+        copy / "train.csv",
+        "a,missing.mp4,s,UNSEEN",
+        "b,short.mp4,s,WAVE WAVE",
+        "train_000,short.mp4,s,WAVE",
+        "c,short.mp4,s,",
+    )
+    data = checked(copy)
+    missing, short, duplicate, summary = data.report().splitlines()
+    assert "train.csv, row 14" in missing
+    assert "No such file" in missing
+    assert "need 9 frames, and it has 5" in short
+    assert "already used in row 2" in duplicate
+    assert summary.startswith("13 training sentences (1 with no signing, 3 left out)")
+    assert "UNSEEN" not in data.vocabulary
+
+
+@pytest.mark.parametrize("split", ["dev", "test"])
+def test_a_bad_dev_or_test_row_stops_the_run_with_every_problem_listed(copy, split):
+    (copy / "notes.mp4").write_text("not a video")
+    append(copy / "train.csv", "a,missing.mp4,s,WAVE")
+    append(copy / f"{split}.csv", "b,notes.mp4,s,WAVE")
+    with pytest.raises(
+        CorpusError, match=rf"train.csv, row 14.*\n.*{split}.csv, row 4.*not a video"
+    ):
+        checked(copy)
+    # Once mended, the same command works.
+    shutil.copy(copy / "videos/dev_000.mp4", copy / "notes.mp4")
+    assert len(checked(copy).train) == 12
+
+
+def test_many_bad_training_rows_stop_the_run(copy):
+    append(copy / "train.csv", *(f"{at},missing.mp4,s,WAVE" for at in range(4)))
+    with pytest.raises(CorpusError, match="row 17"):
+        checked(copy)
+
+
+def test_a_cache_that_would_not_fit_is_refused_first(copy, monkeypatch):
+    append(copy / "train.csv", *(f"{at},videos/train_000.mp4,s,WAVE" for at in range(100)))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**6))
+    with pytest.raises(TrainingError, match="cache needs about"):
+        checked(copy)
+
+
+def test_the_input_comes_from_the_corpus(copy):
+    architecture = tiny_recipe().model
+    spec = survey(copy, architecture)
+    assert (spec.fps, spec.aspect, spec.grey) == (10, 1, False)
+
+    grey = [picture[:, :96, 1] for picture in pictures_of(copy / "videos/dev_000.mp4")]
+    write_frames(copy / "frames", grey)
+    (copy / "train.csv").write_text("video,fps,glosses\nframes,30,WAVE\n")
+    spec = survey(copy, architecture)
+    assert (spec.fps, spec.aspect, spec.grey) == (30, 0.5, True)

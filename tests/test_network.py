@@ -1,0 +1,91 @@
+import pytest
+import torch
+import torchvision
+from hypothesis import given
+from hypothesis import strategies as st
+from support import tiny_recipe
+
+from signgloss import TrainingError
+from signgloss.evaluation.scoring import Counts
+from signgloss.model.timing import steps_in
+from signgloss.training import graphs
+from signgloss.training.augment import augment_pictures
+from signgloss.training.export import choose_precision
+from signgloss.training.network import SequenceModel, SpatialEncoder, TemporalEncoder
+from signgloss.training.recipe import load_recipe
+from signgloss.training.schedules import learning_rate
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=4))
+def test_a_sentence_scores_the_same_alone_and_in_a_padded_batch(lengths):
+    torch.manual_seed(0)
+    model = SequenceModel(6, 5, tiny_recipe().model).eval()
+    features = torch.randn(sum(lengths), 6)
+    batch, _ = model(features, lengths)
+    assert batch.steps.tolist() == [steps_in(length) for length in lengths]
+    for sentence, padded, steps in zip(features.split(lengths), *batch[1:], strict=True):
+        assert torch.allclose(model.alone(sentence), padded[:steps], atol=1e-5)
+
+
+def test_the_convolutions_see_sixteen_frames():
+    torch.manual_seed(0)
+    frames = torch.randn(1, 64, 4, requires_grad=True)
+    TemporalEncoder(4, 32)(frames, None)[0][0, 8].sum().backward()
+    assert frames.grad.any(dim=2).sum() == 16
+
+
+@pytest.mark.parametrize("backbone", ["test_vit", "test_convnext", "test_efficientnet"])
+def test_other_timm_backbones_export_and_quantise(tmp_path, backbone):
+    encoder = SpatialEncoder(tiny_recipe(f"model.backbone={backbone}").model)
+    pictures = torch.randint(0, 256, (4, 48, 48, 1), dtype=torch.uint8)
+    features = graphs.export_encoder(encoder, pictures, tmp_path / "fp32.onnx")
+    graphs.quantise(tmp_path / "fp32.onnx", tmp_path / "int8.onnx", pictures.numpy())
+    session = graphs.open_session((tmp_path / "int8.onnx").read_bytes(), "cpu")
+    rough = torch.from_numpy(session.run(None, {"pictures": pictures.numpy()})[0])
+    assert torch.cosine_similarity(rough, features[:4]).min() > 0.9
+
+
+def test_googlenet_loads_torchvisions_weights_from_a_file(tmp_path):
+    theirs = torchvision.models.googlenet(transform_input=True, init_weights=False).eval()
+    torch.save(theirs.state_dict(), tmp_path / "weights.pth")
+    recipe = load_recipe("paper", [f"model.pretrained={tmp_path / 'weights.pth'}"])
+    pictures = torch.randint(0, 256, (1, 224, 224, 3), dtype=torch.uint8)
+    normalise = torchvision.transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    theirs.fc = torch.nn.Identity()
+    expected = theirs(normalise(pictures.permute(0, 3, 1, 2) / 255))
+    assert torch.allclose(SpatialEncoder(recipe.model)(pictures), expected, atol=1e-5)
+
+
+def test_export_refuses_a_graph_that_differs_at_another_length(tmp_path):
+    class FrozenLength(SequenceModel):
+        def alone(self, features):
+            return super().alone(features)[:6]
+
+    model = FrozenLength(6, 5, tiny_recipe().model).eval()
+    with pytest.raises(TrainingError, match="differs from the PyTorch network at 63 frames"):
+        graphs.export_sequence(model, torch.randn(8, 6), tmp_path / "sequence.onnx")
+
+
+@pytest.mark.parametrize(
+    ("words", "lost", "chosen"),
+    [(100, 3, "int8"), (100, 4, "fp32"), (10_000, 30, "int8"), (10_000, 31, "fp32")],
+)
+def test_int8_must_lose_both_points_and_words_to_be_dropped(words, lost, chosen):
+    assert choose_precision(Counts(words, 5), Counts(words, 5 + lost)) == chosen
+
+
+def test_the_papers_augmentation_is_one_crop_and_flip_a_video():
+    torch.manual_seed(0)
+    video = torch.arange(64, dtype=torch.uint8).view(1, 1, 64, 1).expand(5, 64, 64, 1)
+    directions = set()
+    for _ in range(20):
+        shown = augment_pictures(video, 56, load_recipe("paper").augment, each=False)
+        assert torch.allclose(shown, shown[:1].expand(5, 56, 56, 1))
+        directions |= set(shown[0, 0, :, 0].diff().round(decimals=2).tolist())
+    assert directions == {1, -1}
+
+
+def test_the_rate_falls_tenfold_when_the_loss_saturates():
+    stage = load_recipe("paper").refine
+    assert learning_rate(stage, 0, 9, [3, 2, 2, 2]) == 5e-3
+    assert learning_rate(stage, 0, 9, [3, 2, 2, 2, 2, 1]) == 5e-4

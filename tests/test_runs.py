@@ -1,0 +1,196 @@
+"""Runs survive kills, share out over processes, and are never overwritten."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from support import COMMAND, TINY, no_progress, tiny_recipe
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from signgloss import Recognizer, TrainingError
+from signgloss.corpus.manifest import read_manifest
+from signgloss.training import loop
+from signgloss.training import trainer as trainer_module
+from signgloss.training.export import export
+from signgloss.training.recipe import load_recipe
+from signgloss.training.run import Run
+from signgloss.training.train import open_trainer, train
+
+SHORT = ["warmup.epochs=2", "refine.epochs=2", "cma.epochs=3"]
+
+
+def log_of(run):
+    return [json.loads(line) for line in (run / "log.jsonl").read_text().splitlines()]
+
+
+def assert_same_tensors(first, second):
+    assert first.keys() == second.keys()
+    assert [name for name in first if not torch.equal(first[name], second[name])] == []
+
+
+def assert_same_run(first, second):
+    assert log_of(first) == log_of(second)
+    for name in ("best.safetensors", "checkpoint.safetensors"):
+        assert_same_tensors(load_file(first / name), load_file(second / name))
+
+
+@pytest.fixture(scope="module")
+def unbroken(corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("unbroken") / "run"
+    train(corpus, out, tiny_recipe(*SHORT), no_progress())
+    return out
+
+
+def test_a_run_logs_every_term(unbroken):
+    log = log_of(unbroken)
+    assert [entry["stage"] for entry in log] == ["warmup"] * 2 + ["refine 1"] * 2 + ["cma 1"] * 3
+    terms = {"loss", "ctc", "pseudo_ctc", "semantic", "video_anchor", "text_anchor", "conv_ctc"}
+    assert set(log[-1]["losses"]) == terms
+    events = EventAccumulator(str(unbroken / "tensorboard")).Reload()
+    assert set(events.Tags()["scalars"]) == terms | {"dev_wer"}
+    assert (unbroken / "curves.png").read_bytes().startswith(b"\x89PNG")
+    assert not (unbroken / ".signgloss-cache").exists()
+
+
+def test_a_killed_run_resumes_and_ends_where_an_unbroken_one_does(unbroken, corpus, tmp_path):
+    out = tmp_path / "run"
+    command = [*COMMAND, "train", corpus, "--out", out, "--recipe", TINY]
+    process = subprocess.Popen([*command, *(f"--set={each}" for each in SHORT)])
+    try:
+        while not (out / "log.jsonl").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        with pytest.raises(TrainingError, match="another process is training"):
+            train(corpus, out, tiny_recipe(*SHORT), no_progress())
+    finally:
+        process.kill()
+        process.wait()
+    assert "cma 1" not in Run(out).read_state().finished
+    train(corpus, out, tiny_recipe(*SHORT), no_progress())
+    assert_same_run(out, unbroken)
+
+
+def test_stopping_after_every_checkpoint_changes_nothing(unbroken, corpus, tmp_path, monkeypatch):
+    save = Run.save_checkpoint
+
+    def save_and_stop(*arguments, **groups):
+        save(*arguments, **groups)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Run, "save_checkpoint", save_and_stop)
+    for _ in range(7 + 3):  # Epochs and stages.
+        with pytest.raises(KeyboardInterrupt):
+            train(corpus, tmp_path / "run", tiny_recipe(*SHORT), no_progress())
+    train(corpus, tmp_path / "run", tiny_recipe(*SHORT), no_progress())
+    assert_same_run(tmp_path / "run", unbroken)
+    events = EventAccumulator(str(tmp_path / "run/tensorboard")).Reload()
+    assert [event.step for event in events.Scalars("loss")] == list(range(1, 8))
+
+
+def test_another_recipe_corpus_or_folder_is_never_overwritten(unbroken, corpus, tmp_path):
+    before = (unbroken / "checkpoint.safetensors").read_bytes()
+    changed = shutil.copytree(corpus, tmp_path / "changed")
+    (changed / "dev.csv").write_text((corpus / "test.csv").read_text())
+    for arguments, options, cause in [
+        ((corpus, unbroken, tiny_recipe(*SHORT, "cma.weight=0.5")), {}, "another cma.weight"),
+        ((changed, unbroken, tiny_recipe(*SHORT)), {}, "another corpus"),
+        ((corpus, unbroken, tiny_recipe(*SHORT)), {"max_steps": 1}, "another max_steps"),
+        ((corpus, changed, tiny_recipe(*SHORT)), {}, "is not a run"),
+    ]:
+        with pytest.raises(TrainingError, match=cause):
+            train(*arguments, no_progress(), **options)
+    assert (unbroken / "checkpoint.safetensors").read_bytes() == before
+
+
+def test_retraining_keeps_the_weights_of_glosses_that_remain(unbroken, corpus, tmp_path):
+    changed = shutil.copytree(corpus, tmp_path / "changed")
+    (changed / "train.csv").write_text((corpus / "train.csv").read_text().replace("WAVE", "AHOY"))
+    was, old = Run(unbroken).read_info().vocabulary, Run(unbroken).load_best()
+    arguments = changed, tmp_path / "run"
+    with open_trainer(*arguments, tiny_recipe(), no_progress(), start_from=unbroken) as trainer:
+        now, new = trainer.data.vocabulary, trainer.network
+    assert now == ["AHOY", *was[:-1]]
+    assert_same_tensors(new.spatial.state_dict(), old.spatial.state_dict())
+    rows, old_rows = new.sequence.classifier.weight.cpu(), old.sequence.classifier.weight
+    assert torch.equal(rows[[0, *range(2, len(rows))]], old_rows[:-1])
+    assert not torch.equal(rows[1], old_rows[-1])
+    with pytest.raises(TrainingError, match=r"another model\.width"):
+        train(*arguments, tiny_recipe("model.width=8"), no_progress(), start_from=unbroken)
+
+
+def test_two_processes_end_with_equal_weights_and_count_dev_once(corpus, tmp_path):
+    script = Path(__file__).with_name("train_and_keep_weights.py")
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    launch += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    # A batch of one leaves a process with no example; one of three is shared unevenly.
+    settings = [*SHORT, "warmup.batch_size=1", "cma.batch_size=3"]
+    subprocess.run(
+        [*launch, script, corpus, tmp_path, *settings],
+        check=True,
+        timeout=300,
+        env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
+    )
+    assert_same_tensors(*(torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1)))
+    words = sum(len(sentence.glosses) for sentence in read_manifest(corpus / "dev.csv"))
+    assert [e["dev"]["words"] for e in log_of(tmp_path / "run") if "dev" in e] == [words] * 5
+
+
+@pytest.mark.parametrize(
+    ("variant", "terms"),
+    [
+        ("ctc", set()),
+        ("video", {"semantic", "text_anchor"}),
+        ("text", {"semantic", "video_anchor"}),
+    ],
+)
+def test_each_ablation_trains_its_own_terms(corpus, tmp_path, variant, terms):
+    recipe = tiny_recipe(f"cma.variant={variant}", "rounds=2", "auxiliary.conv_ctc=0")
+    train(corpus, tmp_path, recipe, no_progress(), max_steps=1)
+    last = log_of(tmp_path)[-1]
+    assert (last["stage"], set(last["losses"])) == ("cma 2", {"loss", "ctc", *terms})
+
+
+@pytest.mark.parametrize("name", ["paper", "resnet18"])
+def test_the_gpu_recipes_run_every_stage_and_export(corpus, tmp_path, name):
+    small = ["model.pretrained=false", "model.resize=72", "model.size=64", "refine.batch_size=4"]
+    train(corpus, tmp_path / "run", load_recipe(name, small), no_progress(), max_steps=1)
+    assert [entry["stage"] for entry in log_of(tmp_path / "run")] == ["warmup", "refine 1", "cma 1"]
+    export(tmp_path / "run", tmp_path / "model", no_progress())
+    result = Recognizer(tmp_path / "model").recognize(corpus / "videos/test_000.mp4")
+    assert len(result.candidates) == 5
+
+
+def test_recomputing_in_parts_gives_the_same_features_and_gradients(corpus, tmp_path, monkeypatch):
+    pictures = 255 * torch.rand(7, 48, 48, 3)
+    outcomes = []
+    with open_trainer(corpus, tmp_path, tiny_recipe(), no_progress()) as trainer:
+        for frames in (7, 3):
+            monkeypatch.setattr(trainer_module, "_PIXELS_WITH_GRADIENTS", frames * 48**2)
+            source = pictures.to(trainer.device, copy=True).requires_grad_()
+            features = trainer.encode(source)
+            features.square().sum().backward()
+            outcomes.append((features, source.grad))
+    for whole, parts in zip(*outcomes, strict=True):
+        assert torch.allclose(whole, parts, rtol=0.02, atol=0.02 * whole.abs().max().item())
+
+
+def test_divergence_stops_the_run_and_is_never_saved(corpus, tmp_path):
+    with pytest.raises(TrainingError, match="warmup has diverged"):
+        train(corpus, tmp_path, tiny_recipe("warmup.learning_rate=1e30"), no_progress())
+    assert not (tmp_path / "best.safetensors").exists()
+
+
+def test_the_best_epoch_has_the_lowest_dev_wer_and_is_the_latest_of_equals():
+    wers = [9, 4, None, 4, 7]
+    epochs = [
+        loop.Epoch(stage="s", epoch=at, losses={}, dev=wer and {"wer": wer})
+        for at, wer in enumerate(wers)
+    ]
+    assert loop.best_epoch(epochs) is epochs[3]

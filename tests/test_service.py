@@ -1,0 +1,137 @@
+"""The service and its client, against a real uvicorn process."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from support import SAMPLE, SAMPLE_TEXT, counting, pictures_of, serving, write_frames, write_video
+
+from signgloss import (
+    Client,
+    DamagedVideoError,
+    ModelError,
+    NotVideoError,
+    OptionError,
+    Result,
+    ServiceError,
+    VideoLimitError,
+)
+
+VIDEO = SAMPLE.read_bytes()
+
+
+def post(url, query="model=demo", **request):
+    return httpx.post(f"{url}/v1/recognize?{query}", **{"timeout": 120, **request})
+
+
+def test_multipart_and_raw_bodies_give_the_in_process_result(url, demo):
+    curl = {"content-type": "application/x-www-form-urlencoded"}
+    for request in (
+        {"files": {"video": ("a.mp4", VIDEO)}},
+        {"content": VIDEO, "headers": curl},
+        {"content": iter([VIDEO[:100], VIDEO[100:]])},
+    ):
+        answer = post(url, **request).json()
+        assert Result(**answer) == demo.recognize(SAMPLE)
+    assert list(answer) == ["model", "duration", "region", "uncertain", "candidates"]
+    assert answer["region"] == [0, 0, 192, 192]
+    assert answer["candidates"][0]["text"] == SAMPLE_TEXT
+
+
+def test_the_client_matches_the_recognizer(url, demo, tmp_path):
+    folder = write_frames(tmp_path / "frames", pictures_of(SAMPLE), "jpg")
+    options = {"top_k": 12, "crop": (2, 4, 180, 180), "start": 1, "end": 4.5}
+    with Client(url, "demo") as client, SAMPLE.open("rb") as file:
+        for source in (SAMPLE, VIDEO, file, folder):
+            assert client.recognize(source, **options) == demo.recognize(source, **options)
+        assert client.recognize(folder, fps=12.5) == demo.recognize(folder, fps=12.5)
+
+
+def test_the_client_raises_the_recognizers_errors(url):
+    client = Client(url, "demo")
+    with pytest.raises(DamagedVideoError, match="cut short"):
+        client.recognize(VIDEO[:-2000])
+    with pytest.raises(NotVideoError):
+        client.recognize(b"text" * 100)
+    with pytest.raises(OptionError, match="outside"):
+        client.recognize(VIDEO, crop="0,0,500,500")
+    with pytest.raises(ModelError, match="served: isl-emergency, demo"):
+        Client(url, "../demo").recognize(VIDEO * 500)
+    with pytest.raises(ServiceError, match="Not Found"):
+        Client(f"{url}/elsewhere").models()
+
+
+@pytest.mark.parametrize(
+    ("query", "request_", "status", "cause"),
+    [
+        ("", {}, 422, "empty"),
+        ("", {"content": b"text" * 100}, 415, "not a video"),
+        ("", {"files": {"clip": VIDEO}}, 422, "one field, video"),
+        ("", {"files": {"video": VIDEO}, "data": {"model": "demo"}}, 422, "query string"),
+        ("", {"files": {"video": (None, "a.mp4")}}, 422, "video=@FILE"),
+        ("", {"headers": {"content-type": "multipart/form-data"}}, 400, "boundary"),
+        (
+            "",
+            {"content": b"x", "headers": {"content-type": "multipart/form-data; boundary=b"}},
+            400,
+            "",
+        ),
+        ("model=nope", {"content": VIDEO}, 404, "nope"),
+        ("top_k=0", {"content": VIDEO}, 422, "top_k"),
+        ("topk=1", {"content": VIDEO}, 422, "topk"),
+        ("crop=1,2", {"content": VIDEO}, 422, "x,y,width,height"),
+        ("start=2&end=1", {"content": VIDEO}, 422, "after start"),
+    ],
+)
+def test_a_refusal_is_a_problem_document(url, query, request_, status, cause):
+    response = post(url, query, **request_)
+    assert response.headers["content-type"] == "application/problem+json"
+    assert response.status_code == response.json()["status"] == status
+    assert cause in response.json()["detail"]
+
+
+def test_models_health_and_docs(url, demo):
+    default, second = Client(url).models()
+    assert (default.name, second) == ("isl-emergency", demo.info)
+    assert len(default.glosses) == 8
+    assert "Adithya" in default.description
+    assert Client(url).recognize(VIDEO).model.name == "isl-emergency"
+    for path in ("healthz", "readyz", "docs", ""):
+        assert httpx.get(f"{url}/{path}", follow_redirects=True).status_code == 200
+    operation = httpx.get(f"{url}/openapi.json").json()["paths"]["/v1/recognize"]["post"]
+    assert {"model", "top_k", "beam_width", "crop"} <= {p["name"] for p in operation["parameters"]}
+    assert "multipart/form-data" in operation["requestBody"]["content"]
+
+
+def slow_video(tmp_path, seconds):
+    """Three frames far apart: a small file that is much work."""
+    path = write_video(tmp_path / "slow.mkv", counting(3), times=[0, 0.1, seconds])
+    return path.read_bytes()
+
+
+def test_other_requests_are_answered_while_a_long_video_runs(url, tmp_path):
+    video = slow_video(tmp_path, 1000)
+    with ThreadPoolExecutor(1) as pool:
+        long = pool.submit(post, url, content=video)
+        time.sleep(0.3)
+        assert httpx.get(f"{url}/healthz").status_code == 200
+        assert post(url, content=VIDEO).status_code == 200
+        assert not long.done()
+        assert long.result().json()["duration"] == pytest.approx(1000, abs=1)
+
+
+def test_limits_and_clients_that_leave(tmp_path):
+    with serving("demo", SIGNGLOSS_MAX_UPLOAD_BYTES=str(len(VIDEO))) as url:
+        assert post(url, content=VIDEO).status_code == 200
+        assert post(url, content=iter([VIDEO, b"x"])).status_code == 413
+        assert post(url, files={"video": VIDEO}).status_code == 413
+        with pytest.raises(VideoLimitError, match="3600 seconds"):
+            Client(url).recognize(slow_video(tmp_path, 3700))
+        # Were these to run on, the server could not stop in the time that `serving` allows.
+        video = slow_video(tmp_path, 3500)
+        for _ in range(6):
+            with pytest.raises(httpx.ReadTimeout):
+                post(url, content=video, timeout=httpx.Timeout(5, read=0.2))
+    with pytest.raises(ServiceError, match="no answer"):
+        Client(url).models()

@@ -59,5 +59,6 @@ def test_the_board_without_hands_gives_no_glosses(data, model, tmp_path):
     sentences = read_manifest(data / "isl-emergency/dev.csv")
     for signer in {sentence.signer for sentence in sentences}:
         frames = [p for s in sentences if s.signer == signer for p in pictures_of(s.video)[::8]]
-        board = np.median(frames, axis=0).astype(np.uint8)
+        # Hands are lighter than the board, and so often in the middle that a median keeps one.
+        board = np.quantile(frames, 0.25, axis=0).astype(np.uint8)
         assert model.recognize(write_video(tmp_path / "a.mp4", [board] * 30, 5)).text == ""

@@ -56,6 +56,8 @@ def test_every_wrong_row_is_listed(tmp_path):
         ("video,glosses,glosses\na,A,B\n", "utf-8", "more than one glosses"),
         ("video,glosses\n", "utf-8", "no sentences"),
         ('video,glosses\na,"A\nb,B\n', "utf-8", "quote left open"),
+        ('video,glosses,signer\na,A,"s\nb,B,s\n', "utf-8", "quote left open"),
+        ("video;glosses;start\na;A;1,5\n", "utf-8", "start: .* number, not '1,5'"),
         ("video,glosses\na,CAFÉ\n", "cp1252", "not UTF-8"),
     ],
 )

@@ -65,6 +65,33 @@ def test_corruption_gives_pictures_or_a_named_error(whole, kind):
     assert outcomes <= {"refused", (32, 32, 3)}
 
 
+@pytest.mark.parametrize("kind", ["mp4", "mkv", "avi"])
+def test_a_title_in_another_encoding_is_not_damage(tmp_path, kind):
+    def entitle(stream):
+        stream.container.metadata["title"] = "cafe!"
+
+    content = write_video(tmp_path / f"a.{kind}", counting(5), tune=entitle).read_bytes()
+    assert b"cafe!" in content
+    assert len(read(content.replace(b"cafe!", b"caf\xe9!"))) == 5
+
+
+def test_a_fragmented_mp4_is_refused_when_cut_inside_a_fragment_or_holed(tmp_path):
+    how = {"movflags": "empty_moov", "frag_duration": "500000"}
+    content = write_video(tmp_path / "a.mp4", counting(30), **how).read_bytes()
+    assert len(read(content)) == 30
+    last = content.rindex(b"moof") - 4
+    for damaged in (content[: last + 20], content[:last] + bytes(16) + content[last + 16 :]):
+        with pytest.raises(DamagedVideoError):
+            read(damaged)
+
+
+def test_a_cut_wmv_is_refused(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 255, (FRAMES, 48, 48, 3), np.uint8)
+    content = write_video(tmp_path / "a.wmv", noise, codec="wmv2").read_bytes()
+    with pytest.raises(DamagedVideoError, match="cut short"):
+        read(content[: len(content) // 2])
+
+
 def test_sound_that_outlasts_the_picture_is_not_damage(tmp_path):
     with av.open(tmp_path / "a.mkv", "w") as container:
         video = container.add_stream("libx264", 10, width=32, height=32)

@@ -88,13 +88,14 @@ def _header(path: Path, cells: list[str]) -> list[str]:
 def _sentence(header: list[str], cells: list[str], folder: Path, origin: str) -> Sentence:
     if any(cells[len(header) :]):
         raise OptionError("there are more cells than columns; put quotes around a cell with commas")
+    later_lines = [line for cell in cells for line in cell.split("\n")[1:]]
+    if any(line.count(mark) >= len(header) - 1 for line in later_lines for mark in ",;\t"):
+        raise OptionError("a cell runs on into later rows; is a quote left open?")
     row = dict(zip(header, cells, strict=False))
     if "glosses" not in row:
         raise OptionError("the row ends before its glosses cell")
     if not row.get("video"):
         raise OptionError("the video cell is empty")
-    if "\n" in row["glosses"] and any(mark in row["glosses"] for mark in ",;\t"):
-        raise OptionError("the glosses run on into later rows; is a quote left open?")
     where = {name: row[name] for name in Excerpt.model_fields if row.get(name)}
     return Sentence(
         id=row.get("id") or origin,

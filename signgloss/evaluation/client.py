@@ -1,6 +1,5 @@
 """Recognition by a signgloss service, with the results and errors of `Recognizer`."""
 
-import os
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,7 +12,7 @@ from signgloss.model import errors
 from signgloss.model.options import Keywords, Options
 from signgloss.model.result import ModelInfo, ModelList, Result
 from signgloss.model.video import Source
-from signgloss.model.video.decoding import open_seekable
+from signgloss.model.video.decoding import is_folder, named_errors, open_seekable
 from signgloss.model.video.frame_folder import pack_folder
 
 Answer = TypeVar("Answer", bound=BaseModel)
@@ -44,8 +43,8 @@ class Client:
         options = Options.checked(**keywords)
         query = {**dict(options), "fps": None, "model": self._model}
         params = {name: str(value) for name, value in query.items() if value is not None}
-        with ExitStack() as stack:
-            if isinstance(video, str | os.PathLike) and Path(video).is_dir():
+        with ExitStack() as stack, named_errors():
+            if is_folder(video):
                 file = stack.enter_context(tempfile.TemporaryFile())
                 pack_folder(Path(video), options.fps or self._served().input.fps, file)
                 video = file

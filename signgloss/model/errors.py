@@ -54,11 +54,14 @@ class ServiceError(SignglossError):
 
 def explain(findings: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's findings on one line, as `field: cause`."""
-    causes = (
-        (".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, "))
-        for item in findings
-    )
-    return "; ".join(f"{field}: {cause}" if field else cause for field, cause in causes)
+    lines = []
+    for finding in findings:
+        field = ".".join(map(str, finding["loc"]))
+        cause = finding["msg"].removeprefix("Value error, ")
+        if finding["type"].endswith("_parsing"):
+            cause = f"{cause.partition(',')[0]}, not {finding['input']!r}"
+        lines.append(f"{field}: {cause}" if field else cause)
+    return "; ".join(lines)
 
 
 def problem_type(error: type[SignglossError]) -> str:

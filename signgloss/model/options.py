@@ -38,7 +38,7 @@ class Excerpt(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    crop: Annotated[Box, PlainValidator(Box.parse, json_schema_input_type=str)] | None = Field(
+    crop: Annotated[Box, PlainValidator(Box.parse)] | None = Field(
         None, description="Where the signer is: x,y,width,height in pixels."
     )
     start: float = Field(0, ge=0, le=1e7, description="Seconds into the video to start at.")

@@ -10,12 +10,12 @@ from typing import Annotated, Literal
 
 from fastapi import FastAPI, Query, Request
 from fastapi.responses import RedirectResponse
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from starlette.requests import ClientDisconnect
 
 from signgloss.model.cores import usable_cores
 from signgloss.model.errors import ModelError
-from signgloss.model.options import Options
+from signgloss.model.options import Box, Options
 from signgloss.model.recognizer import Recognizer
 from signgloss.model.result import ModelList, Result
 from signgloss.service import problems, upload
@@ -33,6 +33,10 @@ _REFUSALS = {
 class RecognizeQuery(Options):
     model: str | None = Field(None, description="A name from /v1/models; the first by default.")
     format: Literal["json"] = "json"
+    # Declared as text, or FastAPI would expect a box as four repeated parameters.
+    crop: Annotated[str, AfterValidator(Box.parse)] | None = Field(  # type: ignore[assignment]
+        None, description=Options.model_fields["crop"].description
+    )
 
 
 def create_app(recognizers: Sequence[Recognizer], settings: Settings) -> FastAPI:

@@ -3,9 +3,9 @@
 import io
 import os
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeGuard
 
 import av
 from av.container import InputContainer
@@ -14,16 +14,23 @@ from av.stream import Disposition
 from signgloss.model.cores import usable_cores
 from signgloss.model.errors import DamagedVideoError, EmptyVideoError, NotVideoError, VideoError
 from signgloss.model.options import Excerpt
+from signgloss.model.video.declared_size import (
+    ASF_SIGNATURE,
+    MATROSKA_SIGNATURE,
+    STREAMED_RIFF,
+    declared_size,
+)
 from signgloss.model.video.frame import Frame
 from signgloss.model.video.frame_folder import decode_folder
-from signgloss.model.video.integrity import check_declared_size, check_index, whole_packets
+from signgloss.model.video.integrity import check_index, check_size, whole_packets
 
-Source = str | os.PathLike[str] | bytes | IO[bytes]
+Source = str | os.PathLike[str] | bytes | bytearray | IO[bytes]
 
 # FFmpeg would follow a playlist named .mp4 into other files. The sound formats are let in only
 # so that the refusal can say "audio".
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,mxf,mp3,wav,flac,aac"
-_SIGNATURES = (b"\x1a\x45\xdf\xa3", b"GIF8", b"FLV")
+_SIGNATURES = (MATROSKA_SIGNATURE, ASF_SIGNATURE, b"GIF8", b"FLV")
+_STILL_PICTURES = {b"ftypavif", b"ftypheic", b"ftypheix", b"ftypmif1"}
 _BROADCAST = {"mpegts", "mpeg"}
 
 
@@ -32,47 +39,59 @@ def decode(source: Source, excerpt: Excerpt, default_fps: float) -> Generator[Fr
 
     `default_fps` is the rate of a folder of frames for which the excerpt gives none.
     """
-    with ExitStack() as stack:
-        try:
-            if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-                frames = decode_folder(Path(source), excerpt.fps or default_fps, excerpt.start)
-            else:
-                file = open_seekable(source, stack)
-                frames = stack.enter_context(closing(_decode_file(file, excerpt.start)))
-            for frame in frames:
-                yield frame
-                if excerpt.end is not None and frame.time >= excerpt.end:
-                    return
-        except av.FFmpegError as error:
-            raise DamagedVideoError(f"the video is damaged: {error.strerror}") from None
-        except OSError as error:
-            raise VideoError(f"the video cannot be read: {error.strerror or error}") from None
+    with ExitStack() as stack, named_errors():
+        if is_folder(source):
+            frames = decode_folder(Path(source), excerpt.fps or default_fps, excerpt.start)
+        else:
+            file = open_seekable(source, stack)
+            frames = stack.enter_context(closing(_decode_file(file, excerpt.start)))
+        for frame in frames:
+            yield frame
+            if excerpt.end is not None and frame.time >= excerpt.end:
+                return
+
+
+@contextmanager
+def named_errors() -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise DamagedVideoError(f"the video is damaged: {error.strerror}") from None
+    except OSError as error:
+        raise VideoError(f"the video cannot be read: {error.strerror or error}") from None
+
+
+def is_folder(source: Source) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
 
 
 def open_seekable(source: Source, stack: ExitStack) -> IO[bytes]:
     """Python opens every path, so that FFmpeg never takes a name for a URL."""
-    if isinstance(source, bytes):
+    if isinstance(source, bytes | bytearray):
         return io.BytesIO(source)
     if isinstance(source, str | os.PathLike):
         try:
             source = stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
-        except OSError as error:
-            raise VideoError(f"the video cannot be read: {error.strerror}") from None
+        except ValueError as error:
+            raise VideoError(f"the video cannot be read: {error}") from None
     return source if source.seekable() else io.BytesIO(source.read())
 
 
 def _decode_file(file: IO[bytes], start: float) -> Generator[Frame, None, None]:
-    size = check_declared_size(file)
+    size = file.seek(0, io.SEEK_END)
     if not size:
         raise EmptyVideoError("the file is empty")
-    with _open_container(file) as container:
+    file.seek(0)
+    head = file.read(4096)
+    check_size(size, declared_size(file, head))
+    with _open_container(file, head) as container:
         stream = _video_stream(container)
         check_index(container, stream, size)
         # Threads cost more than they save on small pictures.
         large = stream.codec_context.width * stream.codec_context.height > 640 * 480
         stream.codec_context.thread_count = min(4, usable_cores()) if large else 1
         stream.codec_context.thread_type = "AUTO"
-        pictures = _pictures(container, stream)
+        pictures = _pictures(container, stream, head)
         first = next(pictures, None)
         if first is None:
             raise EmptyVideoError("the video has no frames")
@@ -81,7 +100,7 @@ def _decode_file(file: IO[bytes], start: float) -> Generator[Frame, None, None]:
         # Broadcast streams have no index, so a seek can land after the wanted frame.
         if start > 1 and container.format.name not in _BROADCAST:
             container.seek(clock.ticks(start - 1), stream=stream)
-            pictures = _pictures(container, stream)
+            pictures = _pictures(container, stream, head)
         yield from map(clock.stamp, pictures)
 
 
@@ -98,15 +117,19 @@ class _Nameless:
             return -1  # A damaged index points anywhere; FFmpeg reports that in its own terms.
 
 
-def _open_container(file: IO[bytes]) -> InputContainer:
+def _open_container(file: IO[bytes], head: bytes) -> InputContainer:
     options = {"format_whitelist": _FORMATS, "flv_full_metadata": "1"}
-    try:
-        return av.open(_Nameless(file), "r", container_options=options)
-    except (av.FFmpegError, UnicodeDecodeError):
+    if head[4:12] not in _STILL_PICTURES:
         file.seek(0)
-        head = file.read(12)
-    if head[4:8] == b"ftyp" or head[8:] == b"AVI " or head.startswith(_SIGNATURES):
-        raise DamagedVideoError("the video is damaged or cut short: its header cannot be read")
+        try:
+            return av.open(
+                _Nameless(file), "r", container_options=options, metadata_errors="replace"
+            )
+        except av.FFmpegError:
+            if head[4:8] == b"ftyp" or head[8:12] == b"AVI " or head.startswith(_SIGNATURES):
+                raise DamagedVideoError(
+                    "the video is damaged or cut short: its header cannot be read"
+                ) from None
     raise NotVideoError(
         "this is not a video file (MP4, MOV, WebM, MKV, AVI, MPEG, FLV, WMV, Ogg, MXF or GIF); "
         "playlists and single pictures are not read"
@@ -125,10 +148,15 @@ def _video_stream(container: InputContainer) -> av.VideoStream:
     return stream
 
 
-def _pictures(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+def _pictures(
+    container: InputContainer, stream: av.VideoStream, head: bytes
+) -> Iterator[av.VideoFrame]:
     # A broadcast is recorded from wherever it happened to be; players wait for a key frame.
     waiting = container.format.name in _BROADCAST
-    for packet in whole_packets(container, stream):
+    # An AVI that was written to a pipe has a placeholder for its length.
+    for packet in whole_packets(
+        container, stream, trust_duration=not head.startswith(STREAMED_RIFF)
+    ):
         waiting = waiting and not packet.is_keyframe
         if not waiting:
             yield from stream.codec_context.decode(packet)

@@ -12,7 +12,7 @@ from signgloss.model.errors import DamagedVideoError, EmptyVideoError, VideoErro
 from signgloss.model.video.frame import Frame
 
 _CODECS = {b"\x89P": "png", b"\xff\xd8": "mjpeg"}
-_SUFFIXES = {".png", ".jpg", ".jpeg"}
+_SUFFIXES = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 
 
 def decode_folder(folder: Path, fps: float, start: float) -> Iterator[Frame]:
@@ -42,6 +42,8 @@ def _list_frames(folder: Path) -> list[Path]:
     paths = [p for p in folder.iterdir() if p.suffix.lower() in _SUFFIXES and p.name[0] != "."]
     if not paths:
         raise EmptyVideoError("the folder has no PNG or JPEG frames")
+    if len({_SUFFIXES[path.suffix.lower()] for path in paths}) > 1:
+        raise VideoError("the folder mixes PNG and JPEG files, so its frames cannot be told apart")
     return sorted(paths, key=lambda path: (_natural(path.stem), path.name))
 
 

@@ -1,8 +1,6 @@
 """Losses that a container shows but FFmpeg passes over in silence."""
 
-import io
 from collections.abc import Iterator
-from typing import IO
 
 import av
 from av.container import InputContainer
@@ -11,51 +9,31 @@ from signgloss.model.errors import DamagedVideoError
 
 # After bad bytes these readers carry on from the next packet they recognise.
 _RESUMES = {"matroska,webm", "flv"}
-_DECLARES_DURATION = {*_RESUMES, "avi", "asf"}
+_DECLARES_DURATION = {*_RESUMES, "avi", "asf", "mxf"}
 _SLACK_SECONDS = 0.5
 _SLACK_BYTES = 1024
-
-
-def check_declared_size(file: IO[bytes]) -> int:
-    """Refuse an AVI or Matroska file that is shorter than its header says. Returns its size."""
-    size = file.seek(0, io.SEEK_END)
-    file.seek(0)
-    head = file.read(128)
-    file.seek(0)
-    declared = 0
-    if head.startswith(b"RIFF") and head[4:8] != b"\xff" * 4:
-        declared = 8 + int.from_bytes(head[4:8], "little")
-    elif head.startswith(b"\x1a\x45\xdf\xa3") and b"\x18\x53\x80\x67" in head[:100]:
-        # The Segment's length field. Leading zeros give its width; all ones means "unknown".
-        field = head.index(b"\x18\x53\x80\x67") + 4
-        width = 9 - int.from_bytes(head[field : field + 1]).bit_length()
-        unknown = (1 << 7 * width) - 1
-        length = int.from_bytes(head[field : field + width]) & unknown
-        declared = 0 if length == unknown else field + width + length
-    _check_size(size, declared)
-    return size
 
 
 def check_index(container: InputContainer, stream: av.VideoStream, size: int) -> None:
     """Refuse a file whose index points past its end."""
     if container.format.name == "flv" and container.metadata.get("filesize", "").isdecimal():
-        _check_size(size, int(container.metadata["filesize"]))
+        check_size(size, int(container.metadata["filesize"]))
     if len(stream.index_entries):
         last = stream.index_entries[-1]
-        _check_size(size, last.pos + last.size)
+        check_size(size, last.pos + last.size)
 
 
-def _check_size(size: int, declared: int) -> None:
+def check_size(size: int, declared: int) -> None:
     if size < declared:
         raise DamagedVideoError(f"the file is cut short: it has {size} of {declared} bytes")
 
 
 def whole_packets(
-    container: InputContainer, stream: av.VideoStream
+    container: InputContainer, stream: av.VideoStream, *, trust_duration: bool
 ) -> Iterator["av.Packet[av.VideoStream]"]:
     """The video's packets. Sound is read too: it may be what lasts the declared duration."""
     kind = container.format.name
-    reached = 0.0
+    reached = last_cue_end = 0.0
     read_up_to = 0
     for packet in container.demux():
         if packet.pts is not None and packet.time_base:
@@ -63,7 +41,11 @@ def whole_packets(
             skipped = read_up_to and (packet.pos or 0) - read_up_to > _SLACK_BYTES
             if kind in _RESUMES and skipped and time > reached + 0.01:
                 raise DamagedVideoError(f"the video is damaged: {reached:.1f} s on is unreadable")
-            reached = max(reached, time + float((packet.duration or 0) * packet.time_base))
+            end = time + float((packet.duration or 0) * packet.time_base)
+            if packet.stream.type in ("video", "audio"):
+                reached = max(reached, end)
+            else:
+                last_cue_end = max(last_cue_end, end)
             extras = sum(side_data.data_size for side_data in packet.iter_sidedata())
             read_up_to = (packet.pos or 0) + packet.size + extras
         if packet.stream is not stream or not packet.size:
@@ -73,7 +55,9 @@ def whole_packets(
         yield packet  # type: ignore[misc]
     declared = (container.duration or 0) / av.time_base
     slack = max(_SLACK_SECONDS, 2 / float(stream.guessed_rate or 1))
-    if kind in _DECLARES_DURATION and 0 < reached < declared - slack:
+    # A subtitle that stays up after the last frame sets the duration exactly.
+    trust_duration = trust_duration and abs(last_cue_end - declared) > 0.01
+    if trust_duration and kind in _DECLARES_DURATION and 0 < reached < declared - slack:
         raise DamagedVideoError(
             f"the video is cut short: it ends at {reached:.1f} of {declared:.1f} seconds"
         )

@@ -21,7 +21,7 @@ from signgloss.training import trainer as trainer_module
 from signgloss.training.export import export
 from signgloss.training.recipe import load_recipe
 from signgloss.training.run import Run
-from signgloss.training.train import open_trainer, train
+from signgloss.training.train import open_trainer, run_stage, train
 
 SHORT = ["warmup.epochs=2", "refine.epochs=2", "cma.epochs=3"]
 
@@ -107,6 +107,18 @@ def test_another_recipe_corpus_or_folder_is_never_overwritten(unbroken, corpus, 
         with pytest.raises(TrainingError, match=cause):
             train(*arguments, no_progress(), **options)
     assert (unbroken / "checkpoint.safetensors").read_bytes() == before
+
+
+def test_a_run_does_not_resume_with_other_rows_left_out(corpus, tmp_path):
+    copy = shutil.copytree(corpus, tmp_path / "corpus")
+    video = copy / "videos/train_003.mp4"
+    whole = video.read_bytes()
+    video.write_bytes(bytes(len(whole)))
+    with open_trainer(copy, tmp_path / "run", tiny_recipe(), no_progress(), 1) as trainer:
+        run_stage(trainer, "warmup")
+    video.write_bytes(whole)
+    with pytest.raises(TrainingError, match="other rows"):
+        train(copy, tmp_path / "run", tiny_recipe(), no_progress(), max_steps=1)
 
 
 def test_retraining_keeps_the_weights_of_glosses_that_remain(unbroken, corpus, tmp_path):

@@ -36,9 +36,7 @@ def _essence(sentence: Sentence) -> tuple[object, ...]:
     return video.name, size, sentence.glosses, sentence.signer, where
 
 
-@contextmanager
-def claim(run: Run, plan: Plan, processes: Processes) -> Iterator[Path]:
-    """Lock the folder and give the place of its cache, which outlives only an unfinished run."""
+def refuse_other_content(run: Run, plan: Plan) -> None:
     if run.info.exists():
         changed = _differences(run.read_info().plan.model_dump(), plan.model_dump())
         if changed:
@@ -47,6 +45,12 @@ def claim(run: Run, plan: Plan, processes: Processes) -> Iterator[Path]:
             )
     elif run.folder.exists() and (run.folder.is_file() or any(_visible(run.folder))):
         raise TrainingError(f"{run.folder} already exists and is not a run; choose another --out")
+
+
+@contextmanager
+def claim(run: Run, plan: Plan, processes: Processes) -> Iterator[Path]:
+    """Lock the folder and give the place of its cache, which outlives only an unfinished run."""
+    refuse_other_content(run, plan)
     caches = run.folder / _CACHE
     cache = caches / checksum(plan.model_dump_json().encode())[:16]
     processes.wait()

@@ -12,7 +12,6 @@ import torch
 from rich.progress import Progress
 
 from signgloss.corpus.manifest import Sentence, read_rows
-from signgloss.model.cores import usable_cores
 from signgloss.model.decoder import Labels
 from signgloss.model.errors import CorpusError, OptionError, VideoError
 from signgloss.model.folder import Footage
@@ -68,6 +67,10 @@ class Dataset:
             else:
                 clips[row.split].append(outcome)
         self.train, self.dev, self.left_out = clips["train"], clips["dev"], problems["train"]
+        readable = {clip.video for clip in self.train}
+        self.left_out_rows = [
+            at for at, row in enumerate(rows) if row.split == "train" and row.video not in readable
+        ]
         listed = len(self.train) + len(self.left_out)
         # A broken clip should not stop a run, but many point to a fault, and a score needs all.
         if problems["dev"] or problems["test"] or len(self.left_out) > most_left_out(listed):
@@ -117,7 +120,7 @@ class Dataset:
         self._processes.wait()
 
     def _read_all(self, rows: Sequence[_Row]) -> Iterator[Clip | str]:
-        pool = ThreadPoolExecutor(max(1, usable_cores() // self._processes.count))
+        pool = ThreadPoolExecutor(self._processes.cores)
         try:
             outcomes = pool.map(self._read, rows)
             yield from self._progress.track(outcomes, len(rows), description="reading video")
@@ -159,7 +162,7 @@ class Dataset:
         return torch.cat(
             [
                 self.frames.read(clip.video, rng.choices(range(clip.frames), k=4))
-                for clip in rng.choices(clips, k=6)
+                for clip in rng.choices(clips, k=rng.randint(3, 12))
             ]
         )
 

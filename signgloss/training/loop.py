@@ -3,10 +3,13 @@
 import copy
 import math
 import random
+import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import timedelta
+from itertools import chain, pairwise
 from typing import Any
 
 from rich.progress import TaskID
@@ -63,12 +66,19 @@ class Loop:
         parallel = trainer.processes.parallel(objective)
         task = trainer.progress.add_task(self._name, total=self._steps)
         trainer.progress.update(task, completed=done * self._batches)
-        for epoch in range(done, math.ceil(self._steps / self._batches)):
+        epochs, started = math.ceil(self._steps / self._batches), time.monotonic()
+        for epoch in range(done, epochs):
             objective.train()
             losses = self._train_epoch(parallel, epoch, task)
             objective.eval()
             trainer.processes.agree_on_buffers(objective)
-            self._record(epoch, losses, objective.score_dev())
+            dev = objective.score_dev()
+            self._record(epoch, losses, dev)
+            left = (time.monotonic() - started) / (epoch + 1 - done) * (epochs - epoch - 1)
+            trainer.say(
+                f"{self._name}, epoch {epoch + 1}/{epochs}, {timedelta(seconds=round(left))} left: "
+                f"loss {losses['loss']:.2f}{f', dev {dev}' if dev else ''}"
+            )
         self._finish()
 
     def _items(self, epoch: int) -> Sequence[Any]:
@@ -77,26 +87,23 @@ class Loop:
     def _load_batches(self, epoch: int) -> Iterator[tuple[list[Any], float]]:
         """This process's examples of each batch, and the share of the batch that they are."""
         trainer, items = self._trainer, self._items(epoch)
+        processes, seed = trainer.processes, trainer.recipe.seed
+        loaders = ThreadPoolExecutor(processes.cores if trainer.device.type == "cuda" else 1)
 
-        def load(batch: int) -> tuple[list[Any], float]:
+        def begin(batch: int) -> tuple[list[Future[Any]], float]:
             # Striding spreads the remainder, so that no batch is much smaller than the others.
             places = range(batch, len(items), self._batches)
-            own = trainer.processes.share(places)
+            own = processes.share(places)
             # A process with no example must still take part in the step, at no weight.
-            examples = [
-                self._objective.load(
-                    items[at], named_rng(trainer.recipe.seed, self._name, epoch, at)
-                )
-                for at in own or places[:1]
-            ]
-            return examples, len(own) / len(places)
+            rngs = {at: named_rng(seed, self._name, epoch, at) for at in own or places[:1]}
+            loading = [loaders.submit(self._objective.load, items[at], rngs[at]) for at in rngs]
+            return loading, len(own) / len(places)
 
-        with ThreadPoolExecutor(1) as loader:
-            upcoming = loader.submit(load, 0)
-            for batch in range(1, min(self._batches, self._steps - epoch * self._batches)):
-                current, upcoming = upcoming, loader.submit(load, batch)
-                yield current.result()
-            yield upcoming.result()
+        batches = range(min(self._batches, self._steps - epoch * self._batches))
+        with loaders:
+            # Looking at pairs starts the next batch's loading before this one is handed over.
+            for (loading, share), _ in pairwise(chain(map(begin, batches), [([], 0.0)])):
+                yield [example.result() for example in loading], share
 
     def _train_epoch(self, parallel: nn.Module, epoch: int, task: TaskID) -> dict[str, float]:
         trainer, processes = self._trainer, self._trainer.processes
@@ -110,7 +117,10 @@ class Loop:
             (terms["loss"] * share * processes.count).backward()
             norm = nn.utils.clip_grad_norm_(self._objective.parameters(), _LARGEST_GRADIENT)
             if not (norm.isfinite() and terms["loss"].isfinite()):
-                raise TrainingError(f"{self._name} has diverged; lower its learning_rate")
+                raise TrainingError(
+                    f"{self._name} has diverged. Lower its learning_rate and train into a new "
+                    f"--out; --from {trainer.run.folder} would start from the best weights so far"
+                )
             rate = schedules.learning_rate(self._stage, step, self._steps, earlier)
             self._optimiser.param_groups[0]["lr"] = rate
             self._optimiser.step()
@@ -125,8 +135,6 @@ class Loop:
         state.history.append(entry)
         if best_epoch(state.epochs_of(self._name)) is entry:
             self._best = copy.deepcopy(self._objective.state_dict())
-        score = f", dev {dev}" if dev else ""
-        trainer.say(f"{self._name}, epoch {epoch + 1}: loss {losses['loss']:.2f}{score}")
         if trainer.processes.leads:
             if best_epoch(state.history) is entry:
                 trainer.run.save_best(trainer.network)

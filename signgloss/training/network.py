@@ -1,11 +1,13 @@
 """The recogniser of Pu et al. (2020), section 3.3."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor, distributed, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
+from signgloss.model.errors import TrainingError
 from signgloss.training.backbones import build_backbone
 from signgloss.training.cma import TextEncoder, Video
+from signgloss.training.processes import sum_over_processes
 from signgloss.training.recipe import Architecture
 
 
@@ -22,7 +24,10 @@ class SpatialEncoder(nn.Module):
         self.register_buffer("scale", 1 / (255 * torch.tensor(std)))
         with torch.no_grad():
             probe = torch.zeros(1, architecture.size, architecture.size, 3)
-            self.features: int = self.eval()(probe).shape[1]
+            try:
+                self.features: int = self.eval()(probe).shape[1]
+            except RuntimeError as error:
+                raise TrainingError(f"model.size does not suit the backbone: {error}") from None
 
     def freeze_earliest(self, share: float) -> None:
         """The first layers' edge and texture filters suit any footage, and cost most to train."""
@@ -36,6 +41,32 @@ class SpatialEncoder(nn.Module):
         normalised = (pictures.float() - self.mean) * self.scale
         features: Tensor = self.backbone(normalised.permute(0, 3, 1, 2))
         return features
+
+
+class Standardise(nn.BatchNorm1d):
+    """Zero mean and unit variance over a batch's real frames, (frames, D), in all processes.
+
+    A process may hold a single sentence, and its own statistics would erase what is signed.
+    """
+
+    running_mean: Tensor
+    running_var: Tensor
+
+    def __init__(self, features: int) -> None:
+        # The large eps keeps a dead feature from amplifying int8 noise.
+        super().__init__(features, eps=1e-2, affine=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not (self.training and distributed.is_available() and distributed.is_initialized()):
+            return super().forward(features)
+        powers = torch.stack([torch.ones_like(features), features, features**2]).double().sum(1)
+        count, total, squares = sum_over_processes(powers)
+        mean = (total / count).float()
+        variance = (squares / count - (total / count) ** 2).float()
+        self.running_mean.lerp_(mean.detach(), 0.1)
+        self.running_var.lerp_(variance.detach(), 0.1)
+        standardised: Tensor = (features - mean) * (variance + self.eps).rsqrt()
+        return standardised
 
 
 class TemporalEncoder(nn.Module):
@@ -66,8 +97,7 @@ class SequenceModel(nn.Module):
     def __init__(self, features: int, classes: int, architecture: Architecture) -> None:
         super().__init__()
         width, hidden = architecture.width, architecture.hidden
-        # It sees real frames only. The large eps keeps a dead feature from amplifying int8 noise.
-        self.standardise = nn.BatchNorm1d(features, eps=1e-2, affine=False)
+        self.standardise = Standardise(features)
         self.dropout = nn.Dropout(architecture.dropout)
         self.temporal = TemporalEncoder(features, width)
         self.blstm = nn.LSTM(width, hidden, num_layers=2, bidirectional=True, batch_first=True)

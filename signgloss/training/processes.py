@@ -8,8 +8,11 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
-from torch import distributed, nn
+from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
+
+from signgloss.model.cores import usable_cores
+from signgloss.model.errors import TrainingError
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -25,6 +28,11 @@ class Processes:
     def leads(self) -> bool:
         """The leader alone writes the run folder and prints."""
         return self.rank == 0
+
+    @property
+    def cores(self) -> int:
+        """This process's part of its machine."""
+        return max(1, usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
 
     def share(self, jobs: Sequence[Job]) -> Sequence[Job]:
         return jobs[self.rank :: self.count]
@@ -60,11 +68,27 @@ class Processes:
                 distributed.broadcast(buffer, 0)
 
 
+def sum_over_processes(values: Tensor) -> Tensor:
+    """The sum of every process's `values`, with gradients flowing back to each."""
+
+    def add_up(own: Tensor) -> Tensor:
+        total = own.detach().clone(memory_format=torch.contiguous_format)
+        distributed.all_reduce(total)
+        return total
+
+    total = values + (add_up(values) - values.detach())
+    if total.requires_grad:
+        total.register_hook(add_up)
+    return total
+
+
 @contextmanager
 def join_processes() -> Iterator[Processes]:
     device = torch.device("cpu")
     if torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        if device.index >= (present := torch.cuda.device_count()):
+            raise TrainingError(f"there are more processes than this machine's {present} GPUs")
         torch.cuda.set_device(device)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Processes(device)

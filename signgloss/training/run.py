@@ -40,6 +40,8 @@ class RunInfo(BaseModel):
     corpus: Path
     footage: Footage
     vocabulary: list[str]
+    left_out_rows: list[int] = []
+    """Places among the sentences of train.csv, from 0."""
 
 
 class Epoch(BaseModel):

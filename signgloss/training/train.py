@@ -10,13 +10,14 @@ from pathlib import Path
 import torch
 from rich.progress import Progress
 
+from signgloss.model.errors import TrainingError
 from signgloss.model.folder import checksum
 from signgloss.training.alignment import align_corpus
-from signgloss.training.claim import claim, fingerprint
+from signgloss.training.claim import claim, fingerprint, refuse_other_content
 from signgloss.training.dataset import Dataset
 from signgloss.training.history import History
 from signgloss.training.loop import Loop, best_epoch
-from signgloss.training.network import Network
+from signgloss.training.network import Network, SpatialEncoder
 from signgloss.training.processes import join_processes
 from signgloss.training.recipe import Recipe
 from signgloss.training.refine_stage import RefineObjective
@@ -38,11 +39,19 @@ def train(
     start_from: Path | None = None,
 ) -> None:
     """Train into the run folder `out`, or resume the same run there."""
-    with open_trainer(corpus, out, recipe, progress, max_steps, start_from) as trainer:
-        for stage in stages(recipe):
-            run_stage(trainer, stage)
-        if (best := best_epoch(trainer.state.history)) and best.dev:
-            trainer.say(f"Best dev WER {best.dev['wer']:.1f}%: {best.stage}, epoch {best.epoch}")
+    run = Run(out)
+    if run.read_state().finished == stages(recipe):
+        refuse_other_content(run, _plan(corpus, recipe, max_steps, start_from))
+        progress.console.print(f"{out} is already finished")
+        return
+    try:
+        with open_trainer(corpus, out, recipe, progress, max_steps, start_from) as trainer:
+            for stage in stages(recipe):
+                run_stage(trainer, stage)
+    except torch.OutOfMemoryError:
+        raise TrainingError("the GPU is out of memory; lower the stage's batch_size") from None
+    if (best := best_epoch(trainer.state.history)) and best.dev:
+        trainer.say(f"Best dev WER {best.dev['wer']:.1f}%: {best.stage}, epoch {best.epoch}")
 
 
 def stages(recipe: Recipe) -> list[str]:
@@ -82,26 +91,26 @@ def open_trainer(
     """Check and cache the corpus, and bring the network to where the run stands."""
     _keep_heap()
     run, earlier = Run(out), Run(start_from) if start_from else None
-    if earlier:
-        check_same_network(earlier, recipe.model)
-    plan = Plan(
-        recipe=recipe,
-        corpus_fingerprint=fingerprint(corpus),
-        max_steps=max_steps,
-        starting_weights=checksum(earlier.best.read_bytes()) if earlier else None,
-    )
+    plan = _plan(corpus, recipe, max_steps, start_from)
     with (
         join_processes() as processes,
         claim(run, plan, processes) as cache,
         closing(History(out)) as history,
     ):
         state = run.read_state()
+        architecture = recipe.model.untrained() if earlier or state.history else recipe.model
+        # A wrong backbone or a failed download should show before the corpus is cached.
+        SpatialEncoder(architecture)
         # The weights that are kept were fitted to the earlier run's frame rate and colour.
         spec = earlier.read_info().footage.input if earlier else survey(corpus, recipe.model)
         data = Dataset(corpus, spec, cache, processes, progress)
+        if state.history and data.left_out_rows != run.read_info().left_out_rows:
+            raise TrainingError(
+                f"{out} began with other rows of train.csv left out, so it cannot resume; restore "
+                f"the videos as they were, or use --from {out} with another --out\n{data.report()}"
+            )
         seeded(recipe.seed, "network")
-        has_weights = earlier or state.history
-        network = Network(recipe.model.untrained() if has_weights else recipe.model, data.classes)
+        network = Network(architecture, data.classes)
         trainer = Trainer(
             recipe, max_steps, data, network, processes, run, state, history, cache, progress
         )
@@ -117,11 +126,29 @@ def open_trainer(
             network.spatial.freeze_earliest(recipe.model.frozen)
         network.eval().to(processes.device).spatial.to(memory_format=torch.channels_last)
         if processes.leads:
-            about = {"footage": data.footage(), "vocabulary": data.vocabulary}
-            run.write_info(RunInfo(plan=plan, corpus=corpus.resolve(), **about))
+            run.write_info(
+                RunInfo(
+                    plan=plan,
+                    corpus=corpus.resolve(),
+                    footage=data.footage(),
+                    vocabulary=data.vocabulary,
+                    left_out_rows=data.left_out_rows,
+                )
+            )
             if state.history:
                 history.update(state.history, redraw=True)
         yield trainer
+
+
+def _plan(corpus: Path, recipe: Recipe, max_steps: int | None, start_from: Path | None) -> Plan:
+    if start_from:
+        check_same_network(Run(start_from), recipe.model)
+    return Plan(
+        recipe=recipe,
+        corpus_fingerprint=fingerprint(corpus),
+        max_steps=max_steps,
+        starting_weights=checksum(Run(start_from).best.read_bytes()) if start_from else None,
+    )
 
 
 def _keep_heap() -> None:

@@ -1,0 +1,156 @@
+"""The `quick` recipe on a corpus, over several seeds, with the paper's four-way ablation.
+
+    python benchmarks/accuracy.py CORPUS --out FOLDER
+
+For each seed the variants share the warm-up, alignment and refinement, then each runs the CMA
+stage for the same number of steps. `full` is exactly what `signgloss train` makes. Seeds that
+are finished in FOLDER are not run again.
+"""
+
+import argparse
+import copy
+import csv
+import dataclasses
+import json
+import shutil
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import av
+
+from signgloss import Recognizer
+from signgloss.cli.console import progress_bars
+from signgloss.corpus.manifest import read_manifest
+from signgloss.evaluation.batch import evaluate
+from signgloss.model.folder import ModelFolder
+from signgloss.training.export import export
+from signgloss.training.history import History
+from signgloss.training.recipe import load_recipe
+from signgloss.training.run import Run
+from signgloss.training.train import open_trainer, run_stage, stages
+
+ABLATIONS = {
+    "CTC only": ["cma.variant=ctc"],
+    "video only": ["cma.variant=video"],
+    "text only": ["cma.variant=text"],
+    "full, raw distance": ["cma.normalise=false", "cma.margin=1"],
+}
+
+
+def branch(trainer, folder, settings):
+    """The trainer as it stands, going on in another folder with other settings."""
+    folder.mkdir()
+    for alignment in trainer.run.folder.glob("alignment-*.json"):
+        shutil.copy(alignment, folder)
+    return dataclasses.replace(
+        trainer,
+        recipe=load_recipe(trainer.recipe, settings),
+        network=copy.deepcopy(trainer.network),
+        state=copy.deepcopy(trainer.state),
+        run=Run(folder),
+        history=History(folder),
+    )
+
+
+def final_dev_wer(trainer, stage):
+    """At the stage's last epoch, since picking each variant's best on dev would flatter it."""
+    return trainer.state.epochs_of(stage)[-1].dev["wer"]
+
+
+def train_seed(corpus, folder, recipe, progress):
+    *shared, last = stages(recipe)
+    started = time.perf_counter()
+    with open_trainer(corpus, folder / "run", recipe, progress) as trainer:
+        for stage in shared:
+            run_stage(trainer, stage)
+        branches = {name: branch(trainer, folder / name, how) for name, how in ABLATIONS.items()}
+        run_stage(trainer, last)
+        figures = {"minutes to train": (time.perf_counter() - started) / 60}
+        figures["dev WER, full"] = final_dev_wer(trainer, last)
+        for name, variant in branches.items():
+            run_stage(variant, last)
+            variant.history.close()
+            figures[f"dev WER, {name}"] = final_dev_wer(variant, last)
+    return figures
+
+
+def mirrored(sentence, folder):
+    """The same coded pictures, with a display matrix that mirrors them."""
+    path = folder / f"{sentence.video.stem}.mp4"
+    with av.open(sentence.video) as source, av.open(path, "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        stream.set_display_rotation(0, hflip=True)
+        for packet in source.demux(video=0):
+            if packet.size:
+                packet.stream = stream
+                target.mux(packet)
+    return dataclasses.replace(sentence, video=path)
+
+
+def mean_overlap(recognizer, sentences, timings):
+    """Intersection over union for each true gloss. One that is missed or wrong scores 0."""
+    truth = defaultdict(list)
+    for row in csv.DictReader(timings.read_text().splitlines()):
+        truth[row["id"]].append((row["gloss"], float(row["start"]), float(row["end"])))
+    overlaps = []
+    for sentence in sentences:
+        found = recognizer.recognize(sentence.video).candidates[0].glosses
+        for gloss, start, end in truth[sentence.id]:
+            ratios = [
+                (min(end, g.end) - max(start, g.start)) / (max(end, g.end) - min(start, g.start))
+                for g in found
+                if g.gloss == gloss
+            ]
+            overlaps.append(max([0, *ratios]))
+    return statistics.mean(overlaps)
+
+
+def score_export(corpus, folder, split, progress):
+    card = ModelFolder(folder / "model").card
+    recognizer = Recognizer(folder / "model", device="cpu")
+    dev, final = (read_manifest(corpus / f"{name}.csv") for name in ("dev", split))
+    figures = {f"exported dev WER, {name}": scores["wer"] for name, scores in card.dev.items()}
+    figures["int8 chosen"] = float(card.cpu_precision == "int8")
+    with tempfile.TemporaryDirectory() as scratch:
+        flipped = [mirrored(sentence, Path(scratch)) for sentence in dev]
+        figures["exported dev WER, mirrored"] = evaluate(recognizer, flipped, progress).counts.wer
+    figures[f"exported {split} WER"] = evaluate(recognizer, final, progress).counts.wer
+    if (timings := corpus / f"{split}.timings.csv").exists():
+        figures[f"{split} gloss overlap"] = mean_overlap(recognizer, final, timings)
+    return figures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--split", default="dev", help="test only once the recipe is frozen")
+    arguments = parser.parse_args()
+    results = []
+    for seed in arguments.seeds:
+        folder = arguments.out / f"seed-{seed}"
+        saved = folder / "training.json"
+        with progress_bars() as progress:
+            if not saved.exists():
+                if folder.exists():
+                    parser.error(f"{folder} is unfinished; delete it")
+                recipe = load_recipe("quick", [f"seed={seed}"])
+                figures = train_seed(arguments.corpus, folder, recipe, progress)
+                export(folder / "run", folder / "model", progress)
+                saved.write_text(json.dumps(figures))
+            scores = score_export(arguments.corpus, folder, arguments.split, progress)
+        results.append(json.loads(saved.read_text()) | scores)
+    print(f"| Figure | Mean | Seeds {arguments.seeds} |\n|---|---|---|")
+    for name in results[0]:
+        values = [figures[name] for figures in results]
+        print(
+            f"| {name} | {statistics.mean(values):.2f} | {', '.join(f'{v:.2f}' for v in values)} |"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,106 @@
+"""What training costs: a CMA step against a CTC step, and the memory of a long sentence.
+
+    python benchmarks/training_cost.py step CORPUS [--recipe quick]
+    python benchmarks/training_cost.py memory [--recipe resnet18]
+
+Both use CUDA where there is one, and then give the GPU's figures.
+"""
+
+import argparse
+import dataclasses
+import random
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+
+from signgloss.cli.console import progress_bars
+from signgloss.corpus.drawn.corpus import draw_sentence
+from signgloss.corpus.drawn.signer import Signer
+from signgloss.corpus.drawn.signs import SIGNS
+from signgloss.training.alignment import cut
+from signgloss.training.recipe import load_recipe
+from signgloss.training.schedules import build_optimiser
+from signgloss.training.sentence_stage import SentenceObjective
+from signgloss.training.train import open_trainer, train
+
+STEPS = 30
+
+
+def even_alignment(data):
+    """Equal segments: the cost of a step depends on their lengths, not on their being right."""
+    alignment = {}
+    for clip in data.train:
+        glosses = len(clip.glosses)
+        spans = [
+            (at * clip.frames // glosses, (at + 1) * clip.frames // glosses)
+            for at in range(glosses)
+        ]
+        alignment[clip.video] = cut(clip, data.labels(clip), spans)
+    return alignment
+
+
+def step_cost(corpus, name, scratch, progress):
+    recipe = load_recipe(name, ["cma.frozen_views=0", "cma.batch_size=3", "model.frozen=0"])
+    with open_trainer(corpus, scratch / "run", recipe, progress) as trainer:
+        objectives, alignment = {}, even_alignment(trainer.data)
+        for variant in ("ctc", "full"):
+            own = dataclasses.replace(
+                trainer, recipe=load_recipe(recipe, [f"cma.variant={variant}"])
+            )
+            objectives[variant] = SentenceObjective(own, "cma", recipe.cma, alignment).train()
+        optimiser = build_optimiser(trainer.network.parameters(), recipe.cma)
+        seconds, frames = dict.fromkeys(objectives, 0.0), dict.fromkeys(objectives, 0)
+        for step in range(-3, STEPS):
+            batch = random.Random(step).choices(trainer.data.train, k=recipe.cma.batch_size)
+            for variant, objective in objectives.items():
+                start = time.perf_counter()
+                examples = [objective.load(c, random.Random(f"{step} {c.video}")) for c in batch]
+                optimiser.zero_grad()
+                loss = objective(examples)["loss"]
+                loss.backward()
+                optimiser.step()
+                loss.item()  # Waits for the GPU.
+                if step >= 0:
+                    seconds[variant] += time.perf_counter() - start
+                    frames[variant] += sum(len(example.inputs) for example in examples)
+    for variant, spent in seconds.items():
+        print(f"{variant}: {spent / STEPS:.3f} s a step, {frames[variant] / spent:.0f} frames/s")
+    print(f"A CMA step costs {seconds['full'] / seconds['ctc']:.2f} times a CTC step.")
+
+
+def memory(name, scratch, progress):
+    """One step of every stage, at the recipe's batch sizes, on sentences of 300 frames."""
+    rng = random.Random(0)
+    glosses = rng.choices(list(SIGNS), k=30)
+    draw_sentence(scratch / "long.mp4", glosses, Signer(rng), rng)
+    row = f"long.mp4,30,{' '.join(glosses)}\n"
+    (scratch / "train.csv").write_text("video,end,glosses\n" + row * 3)
+    (scratch / "dev.csv").write_text("video,end,glosses\n" + row)
+    recipe = load_recipe(name, ["model.pretrained=false", "augment.empty=0"])
+    train(scratch, scratch / "run", recipe, progress, max_steps=1)
+    kibibytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    if torch.cuda.is_available():
+        print(f"Peak GPU memory: {torch.cuda.max_memory_reserved() / 1e9:.1f} GB")
+    print(f"Peak process memory: {kibibytes * 1024e-9:.1f} GB")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("measure", choices=["step", "memory"])
+    parser.add_argument("corpus", type=Path, nargs="?")
+    parser.add_argument("--recipe")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, progress_bars() as progress:
+        if arguments.measure == "memory":
+            memory(arguments.recipe or "resnet18", Path(scratch), progress)
+        elif arguments.corpus:
+            step_cost(arguments.corpus, arguments.recipe or "quick", Path(scratch), progress)
+        else:
+            parser.error("step needs a corpus")
+
+
+if __name__ == "__main__":
+    main()

@@ -40,10 +40,11 @@ def train(
 ) -> None:
     """Train into the run folder `out`, or resume the same run there."""
     run = Run(out)
-    if run.read_state().finished == stages(recipe):
+    if run.info.exists():
         refuse_other_content(run, _plan(corpus, recipe, max_steps, start_from))
-        progress.console.print(f"{out} is already finished")
-        return
+        if run.read_state().finished == stages(recipe):
+            progress.console.print(f"{out} is already finished")
+            return
     try:
         with open_trainer(corpus, out, recipe, progress, max_steps, start_from) as trainer:
             for stage in stages(recipe):

@@ -40,7 +40,7 @@ def draw_corpus(out: Path, sentences: int, seed: int, progress: Progress) -> Non
 def draw_sentence(path: Path, glosses: Sequence[str], signer: Signer, rng: random.Random) -> None:
     with av.open(path, "w", options={"movflags": "faststart"}) as container:
         stream = container.add_stream("libx264", FPS, {"preset": "veryfast", "threads": "1"})
-        stream.width = stream.height = SIDE
+        stream.codec_context.width = stream.codec_context.height = SIDE
         for pose in perform(glosses, FPS, rng):
             picture = av.VideoFrame.from_ndarray(np.asarray(signer.draw(pose)), "rgb24")
             container.mux(stream.encode(picture))

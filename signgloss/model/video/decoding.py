@@ -5,7 +5,7 @@ import os
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import IO, TypeGuard
+from typing import IO, Any, TypeGuard
 
 import av
 from av.container import InputContainer
@@ -31,6 +31,8 @@ Source = str | os.PathLike[str] | bytes | bytearray | IO[bytes]
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,mxf,mp3,wav,flac,aac"
 _SIGNATURES = (MATROSKA_SIGNATURE, ASF_SIGNATURE, b"GIF8", b"FLV")
 _STILL_PICTURES = {b"ftypavif", b"ftypheic", b"ftypheix", b"ftypmif1"}
+# PyAV 18 refuses titles that are not UTF-8 unless told otherwise; 19 has no such option.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _BROADCAST = {"mpegts", "mpeg"}
 
 
@@ -118,13 +120,13 @@ class _Nameless:
 
 
 def _open_container(file: IO[bytes], head: bytes) -> InputContainer:
-    options = {"format_whitelist": _FORMATS, "flv_full_metadata": "1"}
+    options = {"format_whitelist": _FORMATS}
+    if head.startswith(b"FLV"):
+        options["flv_full_metadata"] = "1"  # For the size that it declares.
     if head[4:12] not in _STILL_PICTURES:
         file.seek(0)
         try:
-            return av.open(
-                _Nameless(file), "r", container_options=options, metadata_errors="replace"
-            )
+            return av.open(_Nameless(file), "r", container_options=options, **_ANY_METADATA)
         except av.FFmpegError:
             if head[4:8] == b"ftyp" or head[8:12] == b"AVI " or head.startswith(_SIGNATURES):
                 raise DamagedVideoError(

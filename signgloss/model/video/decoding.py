@@ -5,7 +5,7 @@ import os
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeGuard
+from typing import IO, Any, TypeGuard, cast
 
 import av
 from av.container import InputContainer
@@ -126,7 +126,8 @@ def _open_container(file: IO[bytes], head: bytes) -> InputContainer:
     if head[4:12] not in _STILL_PICTURES:
         file.seek(0)
         try:
-            return av.open(_Nameless(file), "r", container_options=options, **_ANY_METADATA)
+            container = av.open(_Nameless(file), "r", container_options=options, **_ANY_METADATA)
+            return cast(InputContainer, container)
         except av.FFmpegError:
             if head[4:8] == b"ftyp" or head[8:12] == b"AVI " or head.startswith(_SIGNATURES):
                 raise DamagedVideoError(

@@ -1,6 +1,8 @@
 """Getting hold of ONNX Runtime, and of the device that was asked for."""
 
 import os
+import sys
+from contextlib import redirect_stdout
 from importlib.metadata import distributions
 from typing import Any, Literal
 
@@ -41,7 +43,8 @@ def open_session(graph: bytes, device: Literal["cpu", "cuda"]) -> Any:
 
     if _CUDA not in runtime.get_available_providers():
         raise DeviceError("CUDA needs onnxruntime-gpu; install signgloss with [gpu], not [cpu]")
-    runtime.preload_dlls()
+    with redirect_stdout(sys.stderr):  # It prints its failures where our results go.
+        runtime.preload_dlls()
     providers = [(_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"})]
     try:
         session = runtime.InferenceSession(graph, options, providers, enable_fallback=0)

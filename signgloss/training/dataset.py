@@ -33,7 +33,6 @@ class Clip:
     frames: int
     glosses: tuple[str, ...] = ()
     signer: str = ""
-    id: str = ""
 
 
 @dataclass(frozen=True)
@@ -144,7 +143,7 @@ class Dataset:
                 f"its glosses need {needed} frames, and it has {frames} at {self.spec.fps:g} fps; "
                 "correct the label or raise model.fps"
             )
-        return Clip(row.video, frames, sentence.glosses, sentence.signer, sentence.id)
+        return Clip(row.video, frames, sentence.glosses, sentence.signer)
 
     def _draw_scenes(self, count: int) -> list[Clip]:
         by_signer = defaultdict(list)

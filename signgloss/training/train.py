@@ -40,11 +40,11 @@ def train(
 ) -> None:
     """Train into the run folder `out`, or resume the same run there."""
     run = Run(out)
-    if run.info.exists():
+    # run.json is read first, because it says whether the checkpoint is in a format we know.
+    if run.info.exists() and stages(run.read_info().plan.recipe) == run.read_state().finished:
         refuse_other_content(run, _plan(corpus, recipe, max_steps, start_from))
-        if run.read_state().finished == stages(recipe):
-            progress.console.print(f"{out} is already finished")
-            return
+        progress.console.print(f"{out} is already finished")
+        return
     try:
         with open_trainer(corpus, out, recipe, progress, max_steps, start_from) as trainer:
             for stage in stages(recipe):

@@ -82,7 +82,7 @@ def rollback(store_folder: StoreOption, name: NameOption = "default") -> None:
 
 
 def _refuse_if_worse(
-    new: Recognizer, store: "Store", current: str | None, manifest: Path, device: Device
+    new: Recognizer, store: Store, current: str | None, manifest: Path, device: Device
 ) -> None:
     sentences, protocol = read_manifest(manifest), read_protocol(manifest.parent)
 

@@ -109,7 +109,7 @@ class _Run:
 
     def outcomes(
         self, sentences: Mapping[int, Sentence], concurrency: int
-    ) -> Generator[tuple[int, _Outcome], None, None]:
+    ) -> Generator[tuple[int, _Outcome]]:
         """As they finish."""
         pool = ThreadPoolExecutor(concurrency)
         try:

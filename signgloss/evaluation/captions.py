@@ -44,7 +44,7 @@ def _meteor(said: _Texts, heard: _Texts) -> float:
     meteor = Meteor()
     try:
         return float(meteor.compute_score(said, heard)[0])
-    except (OSError, ValueError):
+    except OSError, ValueError:
         # The wrapper keeps its lock after an error, and would wait on it for ever when deleted.
         meteor.lock.release()
         meteor.meteor_p.kill()

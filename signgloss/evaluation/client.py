@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any, Self, TypeVar, Unpack
+from typing import IO, Any, Self, Unpack
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -20,8 +20,6 @@ from signgloss.model.video import Source
 from signgloss.model.video.decoding import is_folder, named_errors, open_seekable
 from signgloss.model.video.frame_folder import pack_folder
 from signgloss.model.video.stream import Picture
-
-Answer = TypeVar("Answer", bound=BaseModel)
 
 _FIRST_ANSWER_SECONDS = 15
 _ERRORS = {
@@ -87,7 +85,7 @@ class Client:
 
     def stream(
         self, frames: Iterable[tuple[float, Picture]], **keywords: Unpack[Keywords]
-    ) -> Generator[Update, None, None]:
+    ) -> Generator[Update]:
         """Recognise (seconds, picture) pairs as they come. A stream is never retried."""
         options = dict(StreamOptions.checked(**keywords))
         url = f"ws{str(self._http.base_url).removeprefix('http').rstrip('/')}{streaming.PATH}"
@@ -121,7 +119,7 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _ask(
+    def _ask[Answer: BaseModel](
         self,
         answer: type[Answer],
         method: str,

@@ -71,6 +71,6 @@ def _retry_after(state: RetryCallState) -> float | None:
     value = state.outcome.result().headers.get("Retry-After", "")
     try:
         seconds = mktime_tz(date) - time.time() if (date := parsedate_tz(value)) else float(value)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return None if math.isnan(seconds) else max(0, seconds)

@@ -60,7 +60,7 @@ def fingerprints(sentences: Iterable[Sentence]) -> Iterator[str]:
         excerpt = json.dumps(sentence.excerpt.model_dump(exclude_defaults=True), sort_keys=True)
         try:
             content = digest(sentence.video) + excerpt.encode()
-        except (OSError, ValueError):
+        except OSError, ValueError:
             yield ""
         else:
             yield hashlib.sha256(content).hexdigest()[:32]

@@ -22,7 +22,7 @@ class Counts:
     deletions: int = 0
     insertions: int = 0
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         return Counts(
             self.words + other.words,
             self.substitutions + other.substitutions,

@@ -23,7 +23,7 @@ def stream(
     frames: Iterable[tuple[float, Picture]],
     as_error: Callable[[dict[str, Any]], Exception],
     timeout: float | None,
-) -> Generator[Update, None, None]:
+) -> Generator[Update]:
     """Frames are sent by another thread, so that updates arrive while a camera is waited for.
 
     After `too_fast` the service stops reading for a while, which holds that thread back.

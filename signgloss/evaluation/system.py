@@ -15,7 +15,7 @@ class System(Frozen):
     """Keyword arguments of `recognize`, with the model's defaults filled in."""
 
     @classmethod
-    def of(cls, recognizer: Recognizer | Client, options: Options) -> "System":
+    def of(cls, recognizer: Recognizer | Client, options: Options) -> System:
         info = recognizer.served() if isinstance(recognizer, Client) else recognizer.info
         return cls(
             model=ModelId(name=info.name, version=info.version),
@@ -28,7 +28,7 @@ class System(Frozen):
             },
         )
 
-    def changes(self, later: "System") -> str:
+    def changes(self, later: System) -> str:
         """What differs, in words. A model that was only renamed is the same."""
         before, after = (
             {"version": system.model.version, "precision": system.precision, **system.decoding}

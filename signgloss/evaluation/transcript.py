@@ -23,7 +23,7 @@ class Transcript:
     uncertain: bool | None = None
 
     @classmethod
-    def of(cls, sentence: Sentence, folder: Path = Path()) -> "Transcript":
+    def of(cls, sentence: Sentence, folder: Path = Path()) -> Transcript:
         video = sentence.video
         return cls(
             origin=sentence.origin,

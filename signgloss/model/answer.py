@@ -70,7 +70,7 @@ class Answer:
         confidences = sentence_confidences(scores, card.calibration, sentences)
         candidates = []
         for (score, _, spikes), confidence, times in zip(readings, confidences, spans, strict=True):
-            glosses = list(map(gloss_at, spikes, times))
+            glosses = list(map(gloss_at, spikes, times, strict=True))
             candidates.append(
                 Candidate(
                     text=" ".join(gloss.gloss for gloss in glosses),

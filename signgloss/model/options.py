@@ -19,11 +19,11 @@ class Box(NamedTuple):
     height: int
 
     @classmethod
-    def parse(cls, value: Any) -> "Box":
+    def parse(cls, value: Any) -> Box:
         """Read `x,y,width,height` text, or four numbers."""
         try:
             box = cls(*map(int, value.split(",") if isinstance(value, str) else value))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise OptionError(f"{value!r} is not x,y,width,height in whole pixels") from None
         if min(box.x, box.y) < 0 or min(box.width, box.height) < 1:
             raise OptionError(f"{box} has a negative corner or no area")

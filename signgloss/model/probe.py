@@ -27,7 +27,7 @@ class Trial:
     expected: Floats | None = None
     tolerance: float = 0
 
-    def repeated(self, frames: int) -> "Trial":
+    def repeated(self, frames: int) -> Trial:
         """At another length, for a graph that treats each frame alone."""
         expected = None if self.expected is None else repeat(self.expected, frames)
         return Trial(self.graph, repeat(self.given, frames), expected, self.tolerance)

@@ -84,7 +84,7 @@ class Recognizer:
         cancel: threading.Event | None = None,
         meter: Meter | None = None,
         **keywords: Unpack[Keywords],
-    ) -> Generator[Update, None, None]:
+    ) -> Generator[Update]:
         """Recognise (seconds, picture) pairs as they come. The last update is marked `done`."""
         options = StreamOptions.checked(**keywords)
         live = Live(self._folder, self._watch(options, EVERY_FRAME, cancel, meter), options)

@@ -1,20 +1,17 @@
 """Reading the JSON file that describes a stored folder and carries its format version."""
 
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from signgloss.model.errors import SignglossError, explain
-
-Schema = TypeVar("Schema", bound=BaseModel)
 
 
 class _Versioned(BaseModel):
     format: int
 
 
-def read_versioned(
+def read_versioned[Schema: BaseModel](
     path: Path, schema: type[Schema], newest: int, failure: type[SignglossError]
 ) -> Schema:
     try:

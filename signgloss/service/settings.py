@@ -87,6 +87,6 @@ class Settings(BaseSettings):
 def _is_loopback(host: str) -> bool:
     try:
         found = socket.getaddrinfo(host, None)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     return all(ipaddress.ip_address(address[0]).is_loopback for *_, address in found)

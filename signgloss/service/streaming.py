@@ -79,7 +79,7 @@ class _Connection:
         try:
             async with asyncio.timeout(self._stall_seconds):
                 await self._socket.send_json({"type": kind, **fields})
-        except (RuntimeError, TimeoutError):
+        except RuntimeError, TimeoutError:
             raise WebSocketDisconnect from None
 
     async def run(self, workers: Workers, recognizer: Recognizer, options: dict[str, Any]) -> None:
@@ -129,7 +129,7 @@ class _Connection:
             return message["bytes"]
         try:
             return json.loads(message["text"])
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise OptionError("a text message must be JSON") from None
 
     def _pictures(self, meter: Meter) -> Iterator[tuple[float, bytes]]:

@@ -4,7 +4,6 @@ import asyncio
 import contextvars
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import TypeVar
 
 from starlette.requests import ClientDisconnect
 
@@ -18,8 +17,6 @@ from signgloss.service.models import Models
 from signgloss.service.problems import UnavailableError
 from signgloss.service.settings import Settings
 
-Outcome = TypeVar("Outcome")
-
 
 class Workers:
     """A thread for each. They take turns, since each keeps few chunks in the encoder's queue."""
@@ -32,10 +29,10 @@ class Workers:
         if max(options.beam_width, options.top_k) > self._widest:
             raise OptionError(f"beam_width and top_k are at most {self._widest} here")
 
-    async def run(
+    async def run[Outcome](
         self, work: Callable[[], Outcome], recognizer: Recognizer, meter: Meter
     ) -> Outcome:
-        def guarded() -> Outcome:
+        def guarded[Outcome]() -> Outcome:
             meter.lap("upload")
             try:
                 return work()

@@ -28,7 +28,7 @@ class _Cache:
         try:
             with safe_open(self._folder / video, "pt"):
                 return True
-        except (FileNotFoundError, SafetensorError):
+        except FileNotFoundError, SafetensorError:
             return False
 
     def size(self, video: str) -> int:

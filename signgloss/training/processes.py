@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
@@ -13,9 +13,6 @@ from torch.nn.parallel import DistributedDataParallel
 
 from signgloss.model.cores import usable_cores
 from signgloss.model.errors import TrainingError
-
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -34,10 +31,10 @@ class Processes:
         """This process's part of its machine."""
         return max(1, usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
 
-    def share(self, jobs: Sequence[Job]) -> Sequence[Job]:
+    def share[Job](self, jobs: Sequence[Job]) -> Sequence[Job]:
         return jobs[self.rank :: self.count]
 
-    def gather(self, outcome: Outcome) -> list[Outcome]:
+    def gather[Outcome](self, outcome: Outcome) -> list[Outcome]:
         """Every process's outcome, in rank order. It waits for them all."""
         if self.count == 1:
             return [outcome]
@@ -45,7 +42,7 @@ class Processes:
         distributed.all_gather_object(outcomes, outcome)
         return outcomes
 
-    def divide(
+    def divide[Job, Outcome](
         self, jobs: Sequence[Job], work: Callable[[Sequence[Job]], Iterable[Outcome]]
     ) -> list[Outcome]:
         """Each job is done by one process, and all get every outcome in the jobs' order."""

@@ -43,7 +43,7 @@ def decode(
     default_fps: float,
     limits: Limits = USUAL_LIMITS,
     needs: Needs | None = None,
-) -> Generator[Frame, None, None]:
+) -> Generator[Frame]:
     """Frames that cover the excerpt, timed from the video's first frame.
 
     `default_fps` is the rate of a folder of frames for which the excerpt gives none.
@@ -90,7 +90,7 @@ def open_seekable(source: Source, stack: ExitStack) -> IO[bytes]:
 
 def _decode_file(
     file: IO[bytes], excerpt: Excerpt, fps: float, limits: Limits, needs: Needs | None
-) -> Generator[Frame, None, None]:
+) -> Generator[Frame]:
     size = file.seek(0, io.SEEK_END)
     if not size:
         raise EmptyVideoError("the file is empty")
@@ -146,7 +146,7 @@ def _look_ahead(file: IO[bytes], head: bytes, start: int, limits: Limits) -> Non
 @contextmanager
 def _packets_ahead(
     file: IO[bytes], head: bytes, limits: Limits
-) -> Iterator[Iterator["av.Packet[av.VideoStream]"]]:
+) -> Iterator[Iterator[av.Packet[av.VideoStream]]]:
     """A second reading, which leaves the first where it was and leaves damage for it to name."""
     place = file.tell()
     with suppress(av.FFmpegError), open_container(file, head, limits) as container:

@@ -81,6 +81,6 @@ def decode_picture(content: bytes, name: str, limits: Limits = USUAL_LIMITS) -> 
     packet = av.Packet(content)
     try:
         (picture,) = decode_packet(decoder, packet, limits)
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         raise DamagedVideoError(f"frame {name} is damaged") from None
     return codec, packet, picture

@@ -18,7 +18,7 @@ class Orientation:
     flip_y: bool = False
 
     @classmethod
-    def of(cls, picture: av.VideoFrame) -> "Orientation":
+    def of(cls, picture: av.VideoFrame) -> Orientation:
         # PyAV's rotation angle hides a mirror, which would swap the signer's hands.
         matrix = picture.side_data.get("DISPLAYMATRIX")
         if matrix is None:

@@ -30,7 +30,7 @@ def check_size(size: int, declared: int) -> None:
 
 def whole_packets(
     container: InputContainer, stream: av.VideoStream, *, trust_duration: bool
-) -> Iterator["av.Packet[av.VideoStream]"]:
+) -> Iterator[av.Packet[av.VideoStream]]:
     """The video's packets. Sound is read too: it may be what lasts the declared duration."""
     kind = container.format.name
     reached = last_cue_end = 0.0

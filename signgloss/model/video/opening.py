@@ -25,7 +25,7 @@ def allocation_cap(limits: Limits) -> dict[str, Any]:
 
 
 def decode_packet(
-    decoder: av.VideoCodecContext, packet: "av.Packet[Any] | None", limits: Limits
+    decoder: av.VideoCodecContext, packet: av.Packet[Any] | None, limits: Limits
 ) -> list[av.VideoFrame]:
     try:
         return decoder.decode(packet)
@@ -46,7 +46,7 @@ class _Nameless:
     def seek(self, offset: int, whence: int) -> int:
         try:
             return self._seek(offset, whence)
-        except (OSError, ValueError, OverflowError):
+        except OSError, ValueError, OverflowError:
             return -1  # A damaged index points anywhere; FFmpeg reports that in its own terms.
 
 

@@ -30,7 +30,7 @@ def worth_planning(
 
 
 def spare_ticks(
-    packets: Iterable["av.Packet[Any]"],
+    packets: Iterable[av.Packet[Any]],
     seconds: Callable[[int], float],
     needs: Needs,
     most_fps: float,
@@ -50,7 +50,7 @@ def spare_ticks(
     }
 
 
-def _one_timeline(packets: Iterable["av.Packet[Any]"]) -> NDArray[np.int64]:
+def _one_timeline(packets: Iterable[av.Packet[Any]]) -> NDArray[np.int64]:
     """The frames' times as stored; none if they overlap, as where video was cut and joined.
 
     There, the time that a frame is given depends on which others were decoded.

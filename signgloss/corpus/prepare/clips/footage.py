@@ -47,7 +47,7 @@ class Form:
     height: int
 
     @classmethod
-    def suiting(cls, looks: Sequence[Look], fps: float | None) -> "Form":
+    def suiting(cls, looks: Sequence[Look], fps: float | None) -> Form:
         native = round(median_low(look.fps for look in looks))
         enough = round(_FRAMES_A_SIGN / median_low(look.seconds for look in looks))
         # The squarest shape among the clips, so that neither upright nor wide ones lose much.

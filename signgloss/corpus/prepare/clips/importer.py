@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from signgloss.corpus.prepare.clips.footage import Form, look_at, shrink, splice
 from signgloss.corpus.prepare.clips.recordings import Recording, find_recordings
@@ -20,9 +20,6 @@ from signgloss.model.cores import usable_cores
 from signgloss.model.errors import CorpusError, VideoError, listed
 
 SIGNS = "signs.csv"
-
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,7 @@ def import_clips(source: Path, options: ClipOptions, draft: Draft) -> None:
     )
 
 
-def _each(
+def _each[Job, Outcome](
     work: Callable[[Job], Outcome], jobs: Sequence[Job], description: str, draft: Draft
 ) -> list[Outcome]:
     pool = ThreadPoolExecutor(usable_cores())
@@ -80,7 +77,7 @@ def _each(
         pool.shutdown(cancel_futures=True)
 
 
-def _usable(
+def _usable[Outcome](
     read: Callable[[Recording], Outcome], recordings: list[Recording], step: str, draft: Draft
 ) -> dict[Recording, Outcome]:
     def attempt(recording: Recording) -> Outcome | str:

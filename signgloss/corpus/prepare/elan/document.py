@@ -65,7 +65,7 @@ class Document:
             spans = self._spans(
                 tier, {k: v for k, v in self._eaf.timeslots.items() if v is not None}
             )
-        except (KeyError, RecursionError):
+        except KeyError, RecursionError:
             raise CorpusError(f"tier {tier!r} refers to a tier that is missing") from None
         if untimed := [text for key, text in texts.items() if key not in spans]:
             raise CorpusError(f"{untimed[0]!r} on tier {tier!r} has no time")

@@ -40,6 +40,12 @@ def test_reads_the_same_however_it_was_saved(tmp_path, text):
     ]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
+def test_a_spreadsheets_unicode_text(tmp_path, encoding):
+    text = "\ufeff" + CLEAN.replace(",", "\t").replace("\n", "\r\n")
+    assert manifest(tmp_path, text, encoding) == manifest(tmp_path, CLEAN)
+
+
 def test_optional_columns(tmp_path):
     text = 'id,video,signer,start,end,crop,fps,glosses\nx,a,s1,1.5,3,"1,2,30,40",25,A\n'
     (sentence,) = manifest(tmp_path, text)

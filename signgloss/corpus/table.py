@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from signgloss.model.errors import CorpusError
+from signgloss.model.files import read_text
 
 Row = tuple[int, list[str]]
 """Its number in the file, and its cells."""
@@ -24,16 +25,6 @@ class Table(NamedTuple):
     """Whatever stands above the header."""
     header: list[str]
     rows: list[Row]
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise CorpusError(f"{path} cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        kind = "CSV UTF-8" if path.suffix.lower() in (".csv", ".tsv") else "UTF-8"
-        raise CorpusError(f"{path} is not UTF-8 text; save it as {kind}") from None
 
 
 def read_table(path: Path, required: Sequence[str], delimiters: str = DELIMITERS) -> Table:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from signgloss.corpus.info import Protocol, read_protocol
 from signgloss.corpus.manifest import read_manifest
-from signgloss.corpus.table import read_text
 from signgloss.evaluation.nist import read_ctm, read_stm
 from signgloss.evaluation.results import read_header, read_lines
 from signgloss.evaluation.system import System
 from signgloss.evaluation.transcript import Transcript
 from signgloss.model.errors import CorpusError, listed
+from signgloss.model.files import read_text
 
 _NIST = {".stm": read_stm, ".ctm": read_ctm}
 

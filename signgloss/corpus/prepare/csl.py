@@ -10,8 +10,8 @@ from signgloss.corpus.prepare.folders import files_under, require_release
 from signgloss.corpus.prepare.lengths import file_length
 from signgloss.corpus.prepare.release import require_folder
 from signgloss.corpus.prepare.segmentation import divide
-from signgloss.corpus.table import read_text
 from signgloss.model.errors import CorpusError, OptionError, VideoError, listed
+from signgloss.model.files import read_text
 
 _SPLIT_I = {f"P{number}" for number in range(41, 51)}
 # Full-width brackets, and the commas and slashes that part the variants inside them.

@@ -58,13 +58,16 @@ def noise(frames):
 def gpu(monkeypatch):
     """A CUDA provider that is really the CPU's, and has whichever fault the test gives it."""
     onnxruntime = import_runtime()
-    state = SimpleNamespace(provider=CUDA, on_cpu=["Shape"], spoil=lambda out: out, opened=[])
+    state = SimpleNamespace(
+        provider=CUDA, on_cpu=["Shape"], start=lambda _: None, spoil=lambda out: out, opened=[]
+    )
 
     class Session(onnxruntime.InferenceSession):
         def __init__(self, graph, options, providers, **keywords):
             super().__init__(graph, options, [CPU], **keywords)
             self.on_cuda, self.lengths = providers != [CPU], set()
             if self.on_cuda:
+                state.start(self)
                 state.opened.append(self)
 
         def get_providers(self):
@@ -169,6 +172,20 @@ def test_a_faulty_gpu_is_an_error_and_under_auto_a_warning(gpu, tmp_path, caplog
     assert (sessions.device, sessions.precision, sessions.chunk_frames) == ("cpu", "int8", 3)
     assert "running on the CPU" in caplog.text
     assert cause in caplog.text
+
+
+@pytest.mark.parametrize("fault", [{"provider": CPU}, {"start": crash}, {"spoil": crash}])
+def test_a_gpu_that_never_works_is_told_which_cards_and_drivers_do(gpu, fault):
+    vars(gpu).update(fault)
+    with pytest.raises(DeviceError, match=r"capability 7\.5 to 9\.0 or 12\.0 .* driver 580"):
+        Sessions(ModelFolder(MODEL), "cuda", None)
+
+
+def test_a_card_that_has_worked_is_not_blamed(gpu):
+    sessions = Sessions(ModelFolder(MODEL), "cuda", None)
+    gpu.spoil = crash
+    with pytest.raises(DeviceError, match=r"failure 700$"):
+        sessions.encode(noise(2)).result()
 
 
 def test_check_tells_a_failed_call_from_a_failed_device(gpu):

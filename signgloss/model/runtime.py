@@ -17,7 +17,12 @@ Device = Literal["auto", "cpu", "cuda"]
 Hardware = Literal["cpu", "cuda"]
 
 _CUDA = "CUDAExecutionProvider"
-_NO_CUDA = "CUDA cannot be used: it needs an NVIDIA card, its driver, CUDA 13 and cuDNN 9"
+# onnxruntime-gpu has kernels for these cards alone, and no PTX to compile for others.
+_CUDA_NEEDS = (
+    "an NVIDIA card of compute capability 7.5 to 9.0 or 12.0 (such as T4, A100, L4, H100 or "
+    "RTX 20 to 50; not V100, GTX 10 or B200), driver 580 or later, CUDA 13 and cuDNN 9"
+)
+_NO_CUDA = f"CUDA cannot be used: it needs {_CUDA_NEEDS}"
 # The layers that do the work. Arithmetic on shapes is always left on the CPU.
 _HEAVY = {"Conv", "Gemm", "LSTM", "MatMul"}
 
@@ -32,6 +37,8 @@ class Graph:
         # It keeps the file's content, for a fallback that is off: 90 MB of a paper-size model.
         self._session._model_bytes = None
         self._device = device
+        # A card without kernels can open a session, and fail only when it first runs.
+        self._advice = f". CUDA needs {_CUDA_NEEDS}" if device == "cuda" else ""
         source = self._session.get_inputs()[0]
         self._input: str = source.name
         self.input_width: int = source.shape[-1]
@@ -40,7 +47,9 @@ class Graph:
         try:
             result: Floats = self._session.run(None, {self._input: value})[0]
         except Exception as error:  # ONNX Runtime's errors share no base class.
-            raise DeviceError(f"ONNX Runtime failed on {self._device}: {error}") from None
+            cause = f"{str(error).strip()}{self._advice}"
+            raise DeviceError(f"ONNX Runtime failed on {self._device}: {cause}") from None
+        self._advice = ""
         if not np.isfinite(result).all():
             raise DeviceError(f"the model's output on {self._device} is not finite")
         return result
@@ -99,7 +108,10 @@ def _open_on_cuda(runtime: Any, graph: bytes, options: Any) -> Any:
         raise DeviceError(f"{_NO_CUDA}. ONNX Runtime says: {str(error).strip()}") from None
     # Even so, missing libraries are only logged, and a layer without a kernel is not even that.
     if _CUDA not in session.get_providers():
-        raise DeviceError(f"{_NO_CUDA}. Check that nvidia-smi works and that [gpu] is installed")
+        raise DeviceError(
+            f"{_NO_CUDA}. [gpu] installs the last two; to see the others, run "
+            "`nvidia-smi --query-gpu=name,compute_cap,driver_version --format=csv`"
+        )
     parts = session.get_provider_graph_assignment_info()
     elsewhere = {node.op_type for p in parts if p.ep_name != _CUDA for node in p.get_nodes()}
     if heavy := sorted(elsewhere & _HEAVY):

@@ -2,10 +2,12 @@
 #   docker build -f docker/Dockerfile -t signgloss:cpu .
 #   docker build -f docker/Dockerfile -t signgloss:gpu --target gpu .
 
-# Any glibc image whose `python3` is 3.11 or later and has venv. CUDA comes from pip.
-ARG BASE=python:3.11-slim-bookworm
+# Any glibc image whose `python3` is 3.14 and has venv. CUDA comes from pip.
+ARG BASE=python:3.14-slim-trixie
 
 FROM ${BASE} AS builder
+RUN python3 -c 'import sys; sys.exit(None if sys.version_info[:2] == (3, 14) else \
+    "BASE must have Python 3.14 as python3, and has " + sys.version.split()[0])'
 # pip has an environment of its own, so the one that ships holds only what serving needs.
 RUN python3 -m venv /opt/pip && python3 -m venv --without-pip /opt/signgloss
 ENV PATH=/opt/pip/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
@@ -56,6 +58,8 @@ COPY --from=gpu-dependencies /opt/signgloss /opt/signgloss
 COPY --from=package /package/opt/signgloss /opt/signgloss
 # Not `auto`: without a working GPU this image stops, instead of running on the CPU unnoticed.
 ENV SIGNGLOSS_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the driver here, and does not tell the loader as NVIDIA's container toolkit does.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 PATH=$PATH:/usr/local/nvidia/bin
 
 # Last, so that it is the default.
 FROM runtime AS cpu

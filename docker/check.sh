@@ -3,7 +3,7 @@
 # answer to a real clip. Needs curl. The service listens on loopback only.
 #
 #   ENGINE     docker, podman or buildah. Default: the first of these that works.
-#   BASE       Another base image. `debootstrap` makes a Debian 12 one with no registry (as root).
+#   BASE       Another base image. `debootstrap` makes Debian testing with no registry (as root).
 #   MIRROR     The Debian mirror for debootstrap. Default: debootstrap's own.
 #   CA_BUNDLE  Certificates for pip to trust during the build. They do not enter the image.
 set -euo pipefail
@@ -124,8 +124,9 @@ trap clean EXIT
 trap 'exit 130' INT TERM
 
 if [ "${BASE:-}" = debootstrap ]; then
+  # No stable Debian has Python 3.14.
   debootstrap --variant=minbase --include=python3,python3-venv,ca-certificates \
-    bookworm "$work/debian" ${MIRROR:+"$MIRROR"} >&2
+    testing "$work/debian" ${MIRROR:+"$MIRROR"} >&2
   rm -f "$work"/debian/var/cache/apt/archives/*.deb
   BASE=$name-base
   "${driver}_import" "$work/debian" "$BASE"
@@ -161,6 +162,10 @@ passed "$glosses with the key, 401 without"
 read -ra health <<<"$("${driver}_config" '{{range .Config.Healthcheck.Test}}{{.}} {{end}}')"
 "${driver}_exec" "${health[@]:1}" || fail "the image's health check fails"
 passed "health check"
+
+python=$("${driver}_exec" python --version)
+[[ $python == "Python $(<.python-version)."* ]] || fail "the image has $python"
+passed "$python"
 
 unwanted=$("${driver}_exec" python -c '
 import importlib.util, shutil

@@ -21,6 +21,7 @@ from signgloss.service.settings import Settings
 ROOT = Path(__file__).parents[1]
 DOCKER = ROOT / "docker"
 DOCKERFILE = (DOCKER / "Dockerfile").read_text()
+PYTHON = (ROOT / ".python-version").read_text().strip()
 DEFAULTS = {name: field.default for name, field in Settings.model_fields.items()}
 
 
@@ -41,10 +42,9 @@ def output(*command, **variables):
     return done.stdout
 
 
-@pytest.mark.parametrize("python", ["3.11", "3.13"])
 @pytest.mark.parametrize("runtime", ["cpu", "gpu"])
-def test_the_pins_satisfy_the_project(runtime, python):
-    image = {"sys_platform": "linux", "python_version": python, "python_full_version": python}
+def test_the_pins_satisfy_the_project(runtime):
+    image = {"sys_platform": "linux", "python_version": PYTHON, "python_full_version": PYTHON}
     pins = {}
     for line in (DOCKER / f"requirements-{runtime}.txt").read_text().splitlines():
         if not line.startswith("#"):
@@ -64,6 +64,23 @@ def test_the_pins_satisfy_the_project(runtime, python):
             assert version in requirement.specifier, advice
     assert "torch" not in pins
     assert not {"onnxruntime", "onnxruntime-gpu"} <= pins.keys()
+
+
+def test_the_image_has_the_projects_python_and_refuses_another():
+    assert f"\nARG BASE=python:{PYTHON}-" in DOCKERFILE
+    check = re.search(r"^RUN python3 -c '(.+?)'$", DOCKERFILE.replace("\\\n", ""), re.MULTILINE)[1]
+    output(sys.executable, "-c", check)
+    done = run(sys.executable, "-c", f"import sys; sys.version_info = (3, 11); {check}")
+    assert done.returncode == 1
+    assert f"BASE must have Python {PYTHON}" in done.stderr
+
+
+def test_the_gpu_image_looks_for_the_driver_where_gke_mounts_it():
+    (stage,) = [s for s in DOCKERFILE.split("\nFROM ") if s.startswith("runtime AS gpu\n")]
+    words = " ".join(re.findall(r"^ENV (.+)$", stage, re.MULTILINE)).split()
+    variables = dict(word.split("=") for word in words)
+    assert variables["LD_LIBRARY_PATH"] == "/usr/local/nvidia/lib64"
+    assert variables["PATH"] == "$PATH:/usr/local/nvidia/bin"
 
 
 def test_the_build_context_has_every_file_the_dockerfile_copies():

@@ -1,11 +1,10 @@
-PYTHON ?= python3
 BIN := .venv/bin
 # An installed runtime stays: the two overwrite each other.
 RUNTIME ?= $(shell if ls -d .venv/lib/*/site-packages/onnxruntime-* >/dev/null 2>&1; then echo cpu; \
 	elif nvidia-smi >/dev/null 2>&1; then echo gpu; else echo cpu; fi)
 BUILT_IN := signgloss/model/builtin
 
-.PHONY: run test benchmark demo isl-emergency
+.PHONY: run test kenlm benchmark demo isl-emergency FORCE
 
 run: .venv/serving
 	$(BIN)/signgloss serve
@@ -17,10 +16,13 @@ test: .venv/developing
 	$(BIN)/lint-imports --no-cache --no-logo
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
+# KenLM's own scorer, which some tests compare against. Needs a C++ compiler.
+kenlm: $(BIN)/kenlm-query
+
 # make benchmark CLIPS="a.mp4 b.mp4"
-benchmark: .venv/developing
-	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
-	$(BIN)/python benchmarks/speed.py $(CLIPS)
+benchmark: .venv/benchmarking
+	$(BIN)/python benchmarks/beam_search.py
+	$(if $(CLIPS),$(BIN)/python benchmarks/speed.py $(CLIPS),@echo 'Set CLIPS to time the service too.')
 
 demo: .venv/developing
 	rm -rf runs/$@
@@ -42,12 +44,12 @@ check-image:
 
 # Pins the images' dependencies anew. `make pins UPGRADE=` moves only what pyproject.toml forces.
 UPGRADE ?= --upgrade
-pins: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet uv
+pins: .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --upgrade uv
 	for runtime in cpu gpu; do \
 		$(BIN)/uv pip compile pyproject.toml --extra $$runtime $(UPGRADE) --quiet \
-			--universal --python-version 3.11 --only-binary :all: --no-annotate \
-			--custom-compile-command "make pins" -o docker/requirements-$$runtime.txt || exit; \
+			--universal --python-version $$(cat .python-version) --only-binary :all: \
+			--no-annotate --custom-compile-command "make pins" -o docker/requirements-$$runtime.txt || exit; \
 	done
 
 define rebuild
@@ -58,13 +60,27 @@ define rebuild
 	cp -r runs/$@/model $(BUILT_IN)/$@
 endef
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# Checked every time. The file changes only with a new environment, which then gets its packages.
+.venv/pyvenv.cfg: FORCE
+	@scripts/make_venv.sh
 
-.venv/serving: pyproject.toml | $(BIN)/python
+.venv/serving: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --editable ".[$(RUNTIME)]"
 	touch $@
 
-.venv/developing: pyproject.toml | $(BIN)/python
+.venv/developing: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --editable ".[$(RUNTIME),train,captions,dev]"
 	touch $@ .venv/serving
+
+.venv/benchmarking: .venv/developing
+	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
+	touch $@
+
+# KenLM's Python module does not compile on 3.14, but the programs in the same archive do.
+$(BIN)/kenlm-query: .venv/pyvenv.cfg
+	rm -rf .venv/kenlm
+	$(BIN)/python -m pip download --quiet --no-deps --no-binary kenlm --dest .venv/kenlm kenlm==0.3.0
+	cd .venv/kenlm && tar -xzf kenlm-*.tar.gz --strip-components 1 && \
+		$(CXX) -std=c++11 -w -I. -DNDEBUG -DKENLM_MAX_ORDER=6 -o ../bin/kenlm-query lm/query_main.cc \
+			$$(ls lm/*.cc util/*.cc util/double-conversion/*.cc | grep -Ev '(main|test)\.cc$$')
+	rm -rf .venv/kenlm

@@ -1,10 +1,20 @@
-"""Our beam search against flashlight-text, on generated sentences of 35 steps and 1,296 classes."""
+"""Our beam search against flashlight-text, on generated sentences of 35 steps and 1,296 classes.
 
+flashlight-text has no build after Python 3.12, so uv runs it in a process of its own, and downloads
+such a Python if there is none. The two take turns, and each times only its search.
+"""
+
+import json
 import statistics
+import sys
+import tempfile
 import time
+from contextlib import contextmanager
+from pathlib import Path
+from subprocess import PIPE, Popen
 
 import numpy as np
-from flashlight.lib.text import decoder as flashlight
+from uv import find_uv_bin
 
 from signgloss.model.decoder import beam_search
 
@@ -19,31 +29,39 @@ def sentence(rng, lead):
     return (logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)).astype(np.float32)
 
 
-def theirs(width):
-    options = flashlight.LexiconFreeDecoderOptions(
-        width, CUTOFF, 50, 0, 0, True, flashlight.CriterionType.CTC
-    )
-    decoder = flashlight.LexiconFreeDecoder(options, flashlight.ZeroLM(), 0, 0, [])
-    return lambda log_probs: decoder.decode(log_probs.ctypes.data, STEPS, CLASSES)
+def ours(log_probs, width):
+    began = time.perf_counter()
+    beam_search(log_probs, width, CUTOFF)
+    return time.perf_counter() - began
 
 
-def main():
+@contextmanager
+def flashlight():
+    script = Path(__file__).with_name("flashlight_search.py")
+    command = [find_uv_bin(), "run", "--quiet", "--script", script]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Popen(command, stdin=PIPE, stdout=PIPE, text=True, bufsize=1) as process,
+    ):
+
+        def theirs(log_probs, width):
+            log_probs.tofile(file := f"{folder}/log_probs")
+            print(json.dumps([file, STEPS, CLASSES, width, CUTOFF]), file=process.stdin)
+            return float(process.stdout.readline() or sys.exit("flashlight-text did not run"))
+
+        yield theirs
+
+
+def compare(theirs):
     rng = np.random.default_rng(0)
     for name, lead in {"sure": 15, "unsure": 10}.items():
         sentences = [sentence(rng, lead) for _ in range(20)]
         for width in (10, 100):
-            searches = [lambda steps, width=width: beam_search(steps, width, CUTOFF), theirs(width)]
-            taken = [[], []]
-            for log_probs in sentences * 3:
-                for search, times in zip(searches, taken, strict=True):
-                    began = time.perf_counter()
-                    search(log_probs)
-                    times.append(1000 * (time.perf_counter() - began))
-            ours, other = map(statistics.median, taken)
-            print(
-                f"{name}, beam {width}: {ours:.2f} ms against {other:.2f} ms, {other / ours:.1f}x"
-            )
+            taken = [(ours(each, width), theirs(each, width)) for each in sentences * 3]
+            own, other = (1000 * statistics.median(times) for times in zip(*taken, strict=True))
+            print(f"{name}, beam {width}: {own:.2f} ms against {other:.2f} ms, {other / own:.1f}x")
 
 
 if __name__ == "__main__":
-    main()
+    with flashlight() as theirs:
+        compare(theirs)

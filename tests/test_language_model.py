@@ -1,8 +1,11 @@
 import csv
 import math
 import random
+import re
+import shutil
+import subprocess
+import sysconfig
 
-import kenlm
 import numpy as np
 import pytest
 from hypothesis import given
@@ -34,11 +37,20 @@ glosses = st.sampled_from(["A", "B", "C", "妈妈", "<s>", "</s>", "<unk>", "\\e
 corpora = st.lists(st.lists(glosses, max_size=6), min_size=1, max_size=30)
 
 
-def kenlm_of(arpa, folder):
-    (folder / "glosses.arpa").write_text(arpa, encoding="utf-8")
-    settings = kenlm.Config()
-    settings.show_progress = False
-    return kenlm.Model(str(folder / "glosses.arpa"), settings)
+@pytest.fixture
+def kenlm(tmp_path):
+    """Each sentence's log10 probability, by KenLM's `query` program."""
+    query = shutil.which("kenlm-query", path=sysconfig.get_path("scripts"))
+    if not query:
+        pytest.skip("needs KenLM, which `make kenlm` builds")
+
+    def scores(arpa, sentences):
+        (file := tmp_path / "glosses.arpa").write_text(arpa, encoding="utf-8")
+        text = "".join(" ".join(sentence) + "\n" for sentence in sentences)
+        printed = subprocess.check_output([query, file], input=text, encoding="utf-8")
+        return list(map(float, re.findall(r"Total: (\S+) OOV", printed)))
+
+    return scores
 
 
 def test_backing_off_worked_by_hand():
@@ -61,22 +73,34 @@ def test_every_context_gives_a_distribution(sentences, before, order):
     assert sum(10 ** model.log10(context, word) for word in words) == pytest.approx(1, abs=1e-4)
 
 
-def test_phoenix_dev_scores_as_kenlm_does(data, tmp_path):
+@pytest.mark.parametrize("order", [2, 3, 4])
+def test_drawn_sentences_score_as_kenlm_does(kenlm, order):
+    rng = random.Random(order)
+
+    def drawn(words):
+        return [rng.choices(words, k=rng.randrange(8)) for _ in range(100)]
+
+    known = ["A", "B", "C", "D", "ÉTÉ", "妈妈"]
+    arpa, sentences = estimate_arpa(drawn(known), order), drawn([*known, "NEW"])
+    ours = list(map(LanguageModel(arpa).log10_sentence, sentences))
+    assert ours == pytest.approx(kenlm(arpa, sentences), abs=1e-4)
+
+
+def test_phoenix_dev_scores_as_kenlm_does(data, kenlm):
     def labels(split):
         with (data / f"phoenix/2014/{split}.corpus.csv").open(encoding="utf-8") as file:
             return [row["annotation"].split() for row in csv.DictReader(file, delimiter="|")]
 
     arpa, dev = estimate_arpa(labels("train")), labels("dev")
-    ours, theirs = LanguageModel(arpa), kenlm_of(arpa, tmp_path)
-    expected = [theirs.score(" ".join(sentence)) for sentence in dev]
+    ours, expected = LanguageModel(arpa), kenlm(arpa, dev)
     assert len(dev) == 540
     assert list(map(ours.log10_sentence, dev)) == pytest.approx(expected, abs=1e-4)
     assert ours.perplexity(dev) == pytest.approx(65.4, abs=0.05)
 
 
-def test_a_file_without_unk_scores_as_kenlm_does(tmp_path):
+def test_a_file_without_unk_scores_as_kenlm_does(kenlm):
     arpa = ARPA.replace("-1\t<unk>\n", "").replace("1=4", "1=3")
-    expected = kenlm_of(arpa, tmp_path).score("ÉTÉ NEW")
+    (expected,) = kenlm(arpa, [["ÉTÉ", "NEW"]])
     assert LanguageModel(arpa).log10_sentence(["ÉTÉ", "NEW"]) == pytest.approx(expected)
 
 

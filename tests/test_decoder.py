@@ -92,6 +92,26 @@ def test_fused_scores_are_ranked_as_probabilities(log_probs, fusion):
     assert {r.labels: r.score for r in ranking.best} == pytest.approx(expected, abs=1e-4)
 
 
+def read_with(fusion, steps):
+    ranking = Ranking(Options(top_k=200), fusion)
+    ranking.extend(np.log(np.float32(steps)), ends_sentence=True)
+    return {reading.labels: np.exp(reading.score) for reading in ranking.best}
+
+
+def test_the_language_model_chooses_a_gloss_that_is_likeliest_at_no_single_step():
+    faint = [[0.55, 0.2, 0.24, 0.01]] * 3
+    grammar = Fusion(LanguageModel(estimate_arpa([NAMES[:1]] * 50)), NAMES, 1, 0)
+    plain, fused = read_with(None, faint), read_with(grammar, faint)
+    assert (next(iter(plain)), next(iter(fused))) == ((2,), (1,))
+    assert fused[()] == pytest.approx(plain[()]) == pytest.approx(0.55**3)
+    assert sum(fused.values()) == pytest.approx(1)
+
+
+@given(fusions)
+def test_no_language_model_makes_silence_say_something(fusion):
+    assert next(iter(read_with(fusion, [[0.94, 0.02, 0.02, 0.02]] * 4))) == ()
+
+
 def test_the_language_model_carries_on_across_a_seam():
     ranking = Ranking(Options(), Fusion(GRAMMAR, NAMES, 1, 2))
     ranking.extend(spelling([1]), ends_sentence=False)

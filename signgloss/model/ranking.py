@@ -67,17 +67,23 @@ def search(
     log_probs: Floats, options: Options, fusion: Fusion | None, offset: int
 ) -> list[Reading]:
     """The best readings of a stretch that starts `offset` steps into the video."""
-    if fusion and (log_probs.argmax(axis=1) == BLANK).all():
-        fusion = None  # A model of sentences would have silence say something.
     top_k, cutoff = options.top_k, options.cutoff_top_n
     cutoff = min(cutoff, _MOST_FUSED_CLASSES) if fusion else cutoff
     found = beam_search(log_probs, max(options.beam_width, top_k), cutoff, fusion)
-    rivals = (_as_probabilities(found, fusion) if fusion else found)[: max(top_k, _RIVALS)]
-    return _with_spikes(log_probs, rivals, offset)[:top_k]
+    if fusion and (log_probs.argmax(axis=1) == BLANK).all():
+        # A model of sentences would have silence say something, so it ranks only the others.
+        silence = Hypothesis((), float(log_probs[:, BLANK].sum(dtype=float)))
+        signed = _as_probabilities([each for each in found if each.labels], fusion)
+        found = sorted([silence, *signed], key=lambda each: -each.score)
+    elif fusion:
+        found = _as_probabilities(found, fusion)
+    return _with_spikes(log_probs, found[: max(top_k, _RIVALS)], offset)[:top_k]
 
 
 def _as_probabilities(fused: Sequence[Hypothesis], fusion: Fusion) -> list[Hypothesis]:
     """The language model moves probability among the beam's sentences, and adds none."""
+    if not fused:
+        return []
     seen = np.logaddexp.reduce([score - fusion.of_sentence(labels) for labels, score in fused])
     shift = float(seen - np.logaddexp.reduce([score for _, score in fused]))
     return [Hypothesis(labels, score + shift) for labels, score in fused]

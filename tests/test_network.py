@@ -1,4 +1,5 @@
 import pytest
+import timm
 import torch
 import torchvision
 from hypothesis import given
@@ -54,6 +55,51 @@ def test_googlenet_loads_torchvisions_weights_from_a_file(tmp_path):
     theirs.fc = torch.nn.Identity()
     expected = theirs(normalise(pictures.permute(0, 3, 1, 2) / 255))
     assert torch.allclose(SpatialEncoder(recipe.model)(pictures), expected, atol=1e-5)
+
+
+def from_file(path, backbone="test_resnet", depth=0):
+    settings = f"model.backbone={backbone}", f"model.depth={depth}", f"model.pretrained={path}"
+    return SpatialEncoder(tiny_recipe(*settings).model)
+
+
+@pytest.mark.parametrize(
+    ("backbone", "depth", "classes"),
+    [("test_resnet", 0, 1000), ("test_resnet", 3, 7), ("test_convnext", 2, 0), ("test_vit", 0, 5)],
+)
+def test_a_weights_file_is_loaded_whatever_its_classifier(tmp_path, backbone, depth, classes):
+    theirs = timm.create_model(backbone, num_classes=classes)
+    torch.save({f"module.{k}": v for k, v in theirs.state_dict().items()}, tmp_path / "a.pth")
+    kernels = [each for each in theirs.parameters() if each.ndim == 4]
+    loaded = [p for p in from_file(tmp_path / "a.pth", backbone, depth).parameters() if p.ndim == 4]
+    assert loaded
+    assert all(map(torch.equal, loaded, kernels, strict=False))
+
+
+@pytest.mark.parametrize(
+    ("backbone", "depth"), [("resnet10t", 0), ("resnet10t", 3), ("googlenet", 0)]
+)
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda weights: {f"backbone.{k}": v for k, v in weights.items()}, "lacks conv1"),
+        (lambda weights: dict(list(weights.items())[1:]), "lacks conv1"),
+        (lambda weights: weights | {"layer9.weight": torch.ones(1)}, "also has layer9"),
+        (lambda weights: weights | {next(iter(weights)): torch.ones(1)}, "another shape for conv1"),
+    ],
+)
+def test_weights_that_do_not_fit_are_refused(tmp_path, backbone, depth, change, cause):
+    if backbone == "googlenet":
+        theirs = torchvision.models.googlenet(init_weights=False)
+    else:
+        theirs = timm.create_model(backbone)
+    torch.save(change(dict(theirs.state_dict())), tmp_path / "a.pth")
+    with pytest.raises(TrainingError, match=f"does not hold weights of {backbone}: .*{cause}"):
+        from_file(tmp_path / "a.pth", backbone, depth)
+
+
+def test_an_empty_file_name_does_not_mean_random_weights():
+    with pytest.raises(TrainingError, match="cannot be loaded"):
+        from_file("")
 
 
 def test_export_refuses_a_graph_that_differs_at_another_length(tmp_path):

@@ -1,7 +1,8 @@
 """The 2D networks that can be a frame encoder: GoogLeNet, or anything in timm."""
 
 import logging
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import timm
@@ -9,7 +10,7 @@ import torchvision
 from timm.models import load_state_dict
 from torch import Tensor, nn
 
-from signgloss.model.errors import TrainingError
+from signgloss.model.errors import TrainingError, listed
 from signgloss.training.recipe import Architecture
 
 # timm warns about the classifier weights that a frame encoder has no use for.
@@ -29,6 +30,8 @@ def build_backbone(architecture: Architecture) -> Backbone:
         raise TrainingError(f"model.backbone: {name!r} is neither googlenet nor a timm model")
     try:
         return _googlenet(architecture) if name == "googlenet" else _from_timm(architecture)
+    except TrainingError:
+        raise
     except Exception as error:  # The hubs and their HTTP clients share no base class.
         raise TrainingError(
             f"{name} cannot be loaded: {error}\nWithout a network connection, set model.pretrained "
@@ -39,24 +42,30 @@ def build_backbone(architecture: Architecture) -> Backbone:
 def _googlenet(architecture: Architecture) -> Backbone:
     network = torchvision.models.googlenet(aux_logits=False, init_weights=False)
     network.dropout = network.fc = nn.Identity()
-    if architecture.pretrained:
+    if architecture.pretrained is not False:
         weights = (
             load_state_dict(architecture.pretrained)
             if isinstance(architecture.pretrained, str)
             else torchvision.models.GoogLeNet_Weights.IMAGENET1K_V1.get_state_dict(check_hash=True)
         )
-        network.load_state_dict({name: weights[name] for name in network.state_dict()})
+        _load_all(network, weights, ("fc.", "aux1.", "aux2."), architecture)
     # These weights were trained on pixels scaled to [-1, 1].
     return Backbone(network, [0.5] * 3, [0.5] * 3)
 
 
 def _from_timm(architecture: Architecture) -> Backbone:
     config: Any = timm.get_pretrained_cfg(architecture.backbone)
-    options: dict[str, Any] = {"pretrained": bool(architecture.pretrained)}
-    if isinstance(architecture.pretrained, str):
-        options["pretrained_cfg_overlay"] = {"file": architecture.pretrained}
-    if config.fixed_input_size:
-        options["img_size"] = architecture.size
+    options: dict[str, Any] = {"img_size": architecture.size} if config.fixed_input_size else {}
+    if isinstance(file := architecture.pretrained, str):
+        # timm only logs the weights that a file lacks, except with a network's own loader.
+        own_loader = file.endswith(".npz")
+        if not own_loader:
+            whole = timm.create_model(architecture.backbone, num_classes=0, **options)
+            rename = getattr(sys.modules[whole.__module__], "checkpoint_filter_fn", None)
+            weights, heads = load_state_dict(file), config.classifier or ()
+            _load_all(whole, rename(weights, whole) if rename else weights, heads, architecture)
+        options["pretrained_cfg_overlay"] = {"file": file, "custom_load": own_loader}
+    options["pretrained"] = architecture.pretrained is not False
     if not architecture.depth:
         network = timm.create_model(architecture.backbone, num_classes=0, **options)
     else:
@@ -68,6 +77,31 @@ def _from_timm(architecture: Architecture) -> Backbone:
             architecture.pooling,
         )
     return Backbone(network, config.mean, config.std)
+
+
+def _load_all(
+    network: nn.Module,
+    weights: Mapping[str, Tensor],
+    heads: str | tuple[str, ...],
+    architecture: Architecture,
+) -> None:
+    """The file must be of this very network. Only its classifier, under `heads`, is left over."""
+    expected = network.state_dict()
+    reshaped = [
+        key for key in expected if key in weights and weights[key].shape != expected[key].shape
+    ]
+    fitting = {key: weights[key] for key in weights if key not in reshaped}
+    missing, unexpected = network.load_state_dict(fitting, strict=False)
+    faults = {
+        "has another shape for": reshaped,
+        "lacks": [key for key in missing if key not in reshaped],
+        "also has": [key for key in unexpected if not key.startswith(heads)],
+    }
+    if found := [f"it {fault} {listed(keys, 3)}" for fault, keys in faults.items() if keys]:
+        raise TrainingError(
+            f"model.pretrained: {architecture.pretrained} does not hold weights of "
+            f"{architecture.backbone}: {'; '.join(found)}"
+        )
 
 
 class _Pooled(nn.Module):

@@ -58,6 +58,15 @@ def test_a_bad_dev_or_test_row_stops_the_run_with_every_problem_listed(copy, spl
     assert len(checked(copy).train) == 12
 
 
+def test_dev_glosses_that_train_lacks_are_named_and_may_not_be_all(copy):
+    append(copy / "dev.csv", "a,videos/dev_000.mp4,s,wave AHOY")
+    assert "dev has glosses that train lacks: AHOY\n" in checked(copy).report()
+    shutil.rmtree(copy.parent / "run")
+    (copy / "dev.csv").write_text("video,glosses\nvideos/dev_000.mp4,AHOY HOLA\n")
+    with pytest.raises(CorpusError, match=r"only glosses that train\.csv lacks.*AHOY, HOLA"):
+        checked(copy)
+
+
 def test_many_bad_training_rows_stop_the_run(copy):
     append(copy / "train.csv", *(f"{at},missing.mp4,s,WAVE" for at in range(4)))
     with pytest.raises(CorpusError, match="row 17"):

@@ -1,5 +1,6 @@
 """Runs survive kills, share out over processes, and are never overwritten."""
 
+import errno
 import json
 import os
 import shutil
@@ -109,6 +110,25 @@ def test_another_recipe_corpus_or_folder_is_never_overwritten(unbroken, corpus, 
         with pytest.raises(TrainingError, match=cause):
             train(*arguments, no_progress(), **options)
     assert (unbroken / "checkpoint.safetensors").read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["run.json", "checkpoint.safetensors", "alignment-1.json"])
+def test_a_passing_disk_error_never_restarts_a_run(corpus, tmp_path, monkeypatch, name):
+    out, recipe, stat = tmp_path / "run", tiny_recipe(), os.stat
+    with open_trainer(corpus, out, recipe, no_progress(), 1) as trainer:
+        run_stage(trainer, "warmup")
+        run_stage(trainer, "refine 1")
+    before = {path: path.read_bytes() for path in (*out.glob("*.safetensors"), out / name)}
+
+    def failing(path, **options):
+        if path == out / name:
+            raise OSError(errno.EIO, "Input/output error")
+        return stat(path, **options)
+
+    monkeypatch.setattr(os, "stat", failing)
+    with pytest.raises(OSError, match="Input/output"):
+        train(corpus, out, recipe, no_progress(), max_steps=1)
+    assert {path: path.read_bytes() for path in before} == before
 
 
 def test_a_run_does_not_resume_with_other_rows_left_out(corpus, tmp_path):

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from signgloss.model.cascade import Cascade
 from signgloss.model.doubt import Calibration
 from signgloss.model.errors import ModelError, OptionError
+from signgloss.model.files import is_file
 from signgloss.model.fusion import Fusion
 from signgloss.model.language_model import LanguageModel
 from signgloss.model.result import ModelId
@@ -73,7 +74,7 @@ class ModelFolder:
     def __init__(self, model: str | os.PathLike[str]) -> None:
         """`model` is a built-in name or a path. Write ./demo for a folder with a built-in name."""
         self._path = Path(__file__).parent / "builtin" / model if model in BUILT_IN else Path(model)
-        if not (self._path / CARD).is_file():
+        if not is_file(self._path / CARD):
             raise ModelError(
                 f"{str(model)!r} is neither a built-in model ({', '.join(BUILT_IN)}) nor a folder "
                 f"with {CARD}, which signgloss export writes"

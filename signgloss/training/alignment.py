@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from signgloss.model.atomic import write_atomically
 from signgloss.model.decoder import Labels
+from signgloss.model.files import exists
 from signgloss.model.timing import align, widen
 from signgloss.training.dataset import Clip
 from signgloss.training.pseudo import Piece
@@ -22,7 +23,7 @@ _STORED = TypeAdapter(list[Spans])
 def align_corpus(trainer: Trainer, round_number: int) -> Alignment:
     """Stored with the run, because the network that made it goes on to change."""
     data, path = trainer.data, trainer.run.folder / f"alignment-{round_number}.json"
-    if all(trainer.processes.gather(path.exists())):
+    if all(trainer.processes.gather(exists(path))):
         spans = _STORED.validate_json(path.read_bytes())
     else:
         spans = trainer.processes.divide(data.train, lambda clips: _align(trainer, clips))

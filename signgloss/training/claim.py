@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from signgloss.corpus.info import read_protocol
 from signgloss.corpus.manifest import Sentence, read_rows
 from signgloss.model.errors import TrainingError
+from signgloss.model.files import exists, is_dir, is_file
 from signgloss.model.folder import checksum
 from signgloss.training.processes import Processes
 from signgloss.training.run import Plan, Run
@@ -33,20 +34,22 @@ def fingerprint(corpus: Path) -> str:
 
 def _essence(sentence: Sentence) -> tuple[object, ...]:
     size, video = None, sentence.video
-    with suppress(OSError, ValueError):  # The corpus check names it.
-        size = sum(1 for _ in video.iterdir()) if video.is_dir() else video.stat().st_size
+    # The corpus check names these. Any other error would pass for a change of the corpus.
+    with suppress(PermissionError):
+        if exists(video):
+            size = sum(1 for _ in video.iterdir()) if is_dir(video) else video.stat().st_size
     where = sentence.excerpt.model_dump_json(exclude_defaults=True)
     return video.name, size, sentence.glosses, sentence.signer, where
 
 
 def refuse_other_content(run: Run, plan: Plan) -> None:
-    if run.info.exists():
+    if exists(run.info):
         changed = _differences(run.read_info().plan.model_dump(), plan.model_dump())
         if changed:
             raise TrainingError(
                 f"{run.folder} holds a run with another {', '.join(changed)}; choose another --out"
             )
-    elif run.folder.exists() and (run.folder.is_file() or any(_visible(run.folder))):
+    elif exists(run.folder) and (is_file(run.folder) or any(_visible(run.folder))):
         raise TrainingError(f"{run.folder} already exists and is not a run; choose another --out")
 
 

@@ -13,8 +13,11 @@ from rich.progress import Progress
 
 from signgloss.corpus.info import read_protocol
 from signgloss.corpus.manifest import Sentence, read_rows
+from signgloss.evaluation.protocols import normalise
+from signgloss.evaluation.scoring import fold
 from signgloss.model.decoder import Labels
-from signgloss.model.errors import CorpusError, OptionError, VideoError
+from signgloss.model.errors import CorpusError, OptionError, VideoError, listed
+from signgloss.model.files import exists
 from signgloss.model.folder import Footage
 from signgloss.model.timing import fewest_frames
 from signgloss.model.video import InputSpec, read_pictures
@@ -53,7 +56,7 @@ class Dataset:
         self.spec, self.frames = spec, FrameCache(cache / "frames")
         self.protocol = read_protocol(corpus)
         self._processes, self._progress = processes, progress
-        splits = ["train", "dev", *(["test"] if (corpus / "test.csv").exists() else [])]
+        splits = ["train", "dev", *(["test"] if exists(corpus / "test.csv") else [])]
         rows = [
             _Row(split, f"{split}-{at}", sentence)
             for split in splits
@@ -72,14 +75,22 @@ class Dataset:
         self.left_out_rows = [
             at for at, row in enumerate(rows) if row.split == "train" and row.video not in readable
         ]
-        listed = len(self.train) + len(self.left_out)
+        total = len(self.train) + len(self.left_out)
         # A broken clip should not stop a run, but many point to a fault, and a score needs all.
-        if problems["dev"] or problems["test"] or len(self.left_out) > most_left_out(listed):
+        if problems["dev"] or problems["test"] or len(self.left_out) > most_left_out(total):
             raise CorpusError("\n".join(line for split in splits for line in problems[split]))
 
         self.vocabulary = sorted({gloss for clip in self.train for gloss in clip.glosses})
         if not self.vocabulary:
             raise CorpusError(f"{corpus / 'train.csv'} has no glosses to learn")
+        said = sorted({gloss for clip in self.dev for gloss in clip.glosses})
+        known = {fold(w) for gloss in self.vocabulary for w in normalise([gloss], self.protocol)}
+        self._unknown = [gloss for gloss in said if fold(gloss) not in known]
+        if said and self._unknown == said:
+            raise CorpusError(
+                f"{corpus / 'dev.csv'} has only glosses that train.csv lacks, so it cannot tell "
+                f"which weights are best: {listed(said, 5)}. Check their spelling"
+            )
         self._classes = {gloss: index for index, gloss in enumerate(self.vocabulary, 1)}
         self.scenes = self._draw_scenes(min(_MOST_SCENES, 2 * len(self.train)))
 
@@ -103,7 +114,10 @@ class Dataset:
             f"{len(self.vocabulary)} glosses; {self.spec.fps:g} fps, "
             f"{'grey' if self.spec.grey else 'colour'}; {self.protocol} scoring"
         )
-        return "\n".join([*(f"left out: {problem}" for problem in self.left_out), summary])
+        lines = [f"left out: {problem}" for problem in self.left_out]
+        if self._unknown:
+            lines.append(f"dev has glosses that train lacks: {listed(self._unknown, 5)}")
+        return "\n".join([*lines, summary])
 
     def labels(self, clip: Clip) -> Labels:
         return tuple(self._classes[gloss] for gloss in clip.glosses)

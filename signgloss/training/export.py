@@ -15,6 +15,7 @@ from signgloss.corpus.manifest import Sentence, read_manifest, read_rows
 from signgloss.evaluation.scoring import Counts
 from signgloss.model.cascade import EVERY_FRAME
 from signgloss.model.errors import CorpusError, DeviceError, ModelError, TrainingError
+from signgloss.model.files import exists, is_dir
 from signgloss.model.folder import (
     CARD,
     LANGUAGE_MODEL,
@@ -60,13 +61,13 @@ def export(
     language_model: Path | None = None,
 ) -> Card:
     """Write the new folder `out`, whole or not at all. `compact` keeps one encoder, the CPU's."""
-    if out.exists():
+    if exists(out):
         raise TrainingError(f"{out} already exists; choose another --out, or delete it")
     import_runtime()
     run, say = Run(run_folder), progress.console.print
     info, network = run.read_info(), run.load_best()
     corpus, spec = corpus or info.corpus, info.footage.input
-    if not corpus.is_dir():
+    if not is_dir(corpus):
         raise CorpusError(f"the corpus is not at {corpus}; give its place with --corpus")
     protocol, sentences = read_protocol(corpus), read_manifest(corpus / "dev.csv")
     train = [row for row in read_rows(corpus / "train.csv") if isinstance(row, Sentence)]

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from signgloss.model.atomic import write_atomically
 from signgloss.model.errors import TrainingError
+from signgloss.model.files import exists
 from signgloss.model.folder import Footage
 from signgloss.model.stored import read_versioned
 from signgloss.training.network import Network
@@ -79,7 +80,7 @@ class Run:
 
     def load_best(self) -> Network:
         info = self.read_info()
-        if not self.best.exists():
+        if not exists(self.best):
             raise TrainingError(f"{self.folder} has no weights: it stopped in its first epoch")
         network = Network(info.plan.recipe.model.untrained(), len(info.vocabulary) + 1)
         try:
@@ -95,7 +96,7 @@ class Run:
         write_atomically(self.checkpoint, content)
 
     def read_state(self) -> State:
-        if not self.checkpoint.exists():
+        if not exists(self.checkpoint):
             return State()
         try:
             with safe_open(self.checkpoint, "pt") as file:

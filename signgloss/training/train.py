@@ -9,6 +9,7 @@ import torch
 from rich.progress import Progress
 
 from signgloss.model.errors import TrainingError
+from signgloss.model.files import exists
 from signgloss.model.folder import checksum
 from signgloss.model.heap import keep_heap
 from signgloss.training.alignment import align_corpus
@@ -40,7 +41,7 @@ def train(
     """Train into the run folder `out`, or resume the same run there."""
     run = Run(out)
     # run.json is read first, because it says whether the checkpoint is in a format we know.
-    if run.info.exists() and stages(run.read_info().plan.recipe) == run.read_state().finished:
+    if exists(run.info) and stages(run.read_info().plan.recipe) == run.read_state().finished:
         refuse_other_content(run, _plan(corpus, recipe, max_steps, start_from))
         progress.console.print(f"{out} is already finished")
         return

@@ -48,7 +48,7 @@ def test_public_files_read_as_ffmpeg_reads_them(data):
         seconds = float(row["seconds"])
         assert frames == int(row["frames"]), path
         assert size == (int(row["display_width"]), int(row["display_height"])), path
-        assert sampler.duration == pytest.approx(seconds, abs=seconds / frames), path
+        assert sampler.end - sampler.start == pytest.approx(seconds, abs=seconds / frames), path
         assert len(pictures) == pytest.approx(25 * seconds, abs=1), path
 
 

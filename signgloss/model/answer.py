@@ -38,7 +38,7 @@ class Answer:
 
     def gloss(self, spike: Spike, span: Span) -> Gloss:
         video, calibration, raw = self._video, self._card.calibration, spike.confidence
-        start, end = (video.start + min(at / video.spec.fps, video.duration) for at in span)
+        start, end = (min(video.start + at / video.spec.fps, video.end) for at in span)
         return Gloss(
             gloss=self._folder.glosses[spike.label - 1],
             start=round(start, 3),

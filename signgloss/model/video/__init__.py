@@ -7,12 +7,22 @@ pictures a model expects. `read_pictures` is the two together.
 from collections.abc import Iterator
 
 from signgloss.model.options import Excerpt
-from signgloss.model.video.decoding import Source, decode
+from signgloss.model.video.decoding import Source, decode, first_picture_time
 from signgloss.model.video.frame import Frame, InputSpec, Pixels
 from signgloss.model.video.limits import Limits
 from signgloss.model.video.sampling import Sampler
 
-__all__ = ["Frame", "InputSpec", "Limits", "Pixels", "Sampler", "Source", "decode", "read_pictures"]
+__all__ = [
+    "Frame",
+    "InputSpec",
+    "Limits",
+    "Pixels",
+    "Sampler",
+    "Source",
+    "decode",
+    "first_picture_time",
+    "read_pictures",
+]
 
 
 def read_pictures(source: Source, spec: InputSpec, excerpt: Excerpt) -> Iterator[Pixels]:

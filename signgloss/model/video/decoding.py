@@ -14,6 +14,7 @@ from av.container import InputContainer
 from signgloss.model.cores import usable_cores
 from signgloss.model.errors import DamagedVideoError, EmptyVideoError, VideoError
 from signgloss.model.options import Excerpt
+from signgloss.model.video.clock import BROADCAST, Clock
 from signgloss.model.video.declared_size import (
     STREAMED_RIFF,
     declared_size,
@@ -22,6 +23,7 @@ from signgloss.model.video.frame import Frame
 from signgloss.model.video.frame_folder import decode_folder
 from signgloss.model.video.integrity import check_index, check_size, whole_packets
 from signgloss.model.video.limits import USUAL_LIMITS, Limits
+from signgloss.model.video.memory import Memory
 from signgloss.model.video.opening import (
     allocation_cap,
     decode_packet,
@@ -32,7 +34,6 @@ from signgloss.model.video.passing_over import Needs, spare_ticks, worth_plannin
 
 Source = str | os.PathLike[str] | bytes | bytearray | IO[bytes]
 
-_BROADCAST = {"mpegts", "mpeg"}
 # Most videos are shorter, and never pay for a second pass.
 _LOOK_AHEAD_AFTER_SECONDS = 10
 
@@ -44,7 +45,7 @@ def decode(
     limits: Limits = USUAL_LIMITS,
     needs: Needs | None = None,
 ) -> Generator[Frame]:
-    """Frames that cover the excerpt, timed from the video's first frame.
+    """Frames that cover the excerpt, timed as a player does. A file's first is among them.
 
     `default_fps` is the rate of a folder of frames for which the excerpt gives none.
     `needs` is that of a sampler at this rate, and lets some other frames be left out.
@@ -60,6 +61,14 @@ def decode(
             yield frame
             if excerpt.end is not None and frame.time >= excerpt.end:
                 return
+
+
+def first_picture_time(source: Source) -> float:
+    """The seconds that a player runs before the first picture; 0 for most files and any folder."""
+    if is_folder(source):
+        return 0.0
+    with closing(decode(source, Excerpt(), default_fps=1)) as frames:
+        return float(next(frames).time)
 
 
 @contextmanager
@@ -97,40 +106,45 @@ def _decode_file(
     file.seek(0)
     head = file.read(4096)
     check_size(size, declared_size(file, head))
-    with open_container(file, head, limits) as container:
+    memory = Memory()
+    with memory.blamed():
+        container = open_container(file, head, limits)
+    # The blame is laid while the decoder still holds its memory.
+    with container, memory.blamed():
         stream = video_stream(container)
         limits.check_size(stream.codec_context.width, stream.codec_context.height)
+        memory.expect(pixels := stream.codec_context.width * stream.codec_context.height)
         stream.codec_context.options = allocation_cap(limits)
         check_index(container, stream, size)
         # Threads cost more than they save on small pictures.
-        large = stream.codec_context.width * stream.codec_context.height > 640 * 480
-        stream.codec_context.thread_count = min(4, usable_cores()) if large else 1
+        stream.codec_context.thread_count = min(4, usable_cores()) if pixels > 640 * 480 else 1
         stream.codec_context.thread_type = "AUTO"
         spare: set[int] = set()
-        pictures = _pictures(container, stream, head, limits, spare)
+        pictures = _pictures(container, stream, head, limits, memory, spare)
         first = next(pictures, None)
         if first is None:
             raise EmptyVideoError("the video has no frames")
-        clock = _Clock(stream, first)
-        yield clock.stamp(first)
+        clock = Clock(container, stream, first)
+        yield (opening := clock.stamp(first))
+        start = max(excerpt.start, opening.time)
         # Planning reads every packet, which each of a long video's excerpts would repeat.
         whole = not excerpt.start and excerpt.end is None
         if needs and whole and worth_planning(container, stream, first, fps):
             with _packets_ahead(file, head, limits) as packets:
-                spare |= spare_ticks(packets, clock.seconds, needs, limits.fps)
+                spare |= spare_ticks(packets, clock.since_first_picture, needs, limits.fps)
         # Broadcast streams have no index, so a seek can land after the wanted frame.
-        if excerpt.start > 1 and container.format.name not in _BROADCAST:
-            container.seek(clock.ticks(excerpt.start - 1), stream=stream)
-            pictures = _pictures(container, stream, head, limits, spare)
-        may_be_too_long = (excerpt.end or math.inf) - excerpt.start > limits.seconds
+        if start > opening.time + 1 and container.format.name not in BROADCAST:
+            container.seek(clock.ticks(start - 1), stream=stream)
+            pictures = _pictures(container, stream, head, limits, memory, spare)
+        may_be_too_long = (excerpt.end or math.inf) - start > limits.seconds
         landed = math.inf
         for frame in map(clock.stamp, pictures):
             if frame.picture.pts != frame.picture.best_effort_timestamp:
                 spare.clear()  # FFmpeg has stopped trusting the times that the plan went by.
             landed = min(landed, frame.time)
-            limits.check_skipped(excerpt.start - landed)
-            if may_be_too_long and frame.time > excerpt.start + _LOOK_AHEAD_AFTER_SECONDS:
-                _look_ahead(file, head, clock.ticks(excerpt.start), limits)
+            limits.check_skipped(start - landed)
+            if may_be_too_long and frame.time > start + _LOOK_AHEAD_AFTER_SECONDS:
+                _look_ahead(file, head, clock.ticks(start), limits)
                 may_be_too_long = False
             yield frame
 
@@ -155,10 +169,15 @@ def _packets_ahead(
 
 
 def _pictures(
-    container: InputContainer, stream: av.VideoStream, head: bytes, limits: Limits, spare: set[int]
+    container: InputContainer,
+    stream: av.VideoStream,
+    head: bytes,
+    limits: Limits,
+    memory: Memory,
+    spare: set[int],
 ) -> Iterator[av.VideoFrame]:
     # A broadcast is recorded from wherever it happened to be; players wait for a key frame.
-    waiting = container.format.name in _BROADCAST
+    waiting = container.format.name in BROADCAST
     # An AVI that was written to a pipe has a placeholder for its length.
     for packet in whole_packets(
         container, stream, trust_duration=not head.startswith(STREAMED_RIFF)
@@ -166,36 +185,5 @@ def _pictures(
         waiting = waiting and not packet.is_keyframe
         stream.codec_context.skip_frame = "NONREF" if packet.pts in spare else "DEFAULT"
         if not waiting:
-            yield from decode_packet(stream.codec_context, packet, limits)
-    yield from decode_packet(stream.codec_context, None, limits)
-
-
-class _Clock:
-    """Times that start at zero and never run backwards, whatever the stream says."""
-
-    def __init__(self, stream: av.VideoStream, first: av.VideoFrame) -> None:
-        self._tick = float(stream.time_base or 1)
-        self._nominal_duration = 1 / float(stream.guessed_rate or 25)
-        self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
-        self._origin = (first.best_effort_timestamp or 0) * self._tick
-        self._previous: Frame | None = None
-
-    def ticks(self, time: float) -> int:
-        return int((time + self._origin) / self._tick)
-
-    def seconds(self, ticks: int) -> float:
-        return ticks * self._tick - self._origin
-
-    def stamp(self, picture: av.VideoFrame) -> Frame:
-        previous, ticks = self._previous, picture.best_effort_timestamp
-        expected = previous.time + previous.duration if previous else 0.0
-        time = expected if ticks is None else self.seconds(ticks)
-        if previous and time < previous.time:
-            # Recordings joined end to end each restart the clock.
-            self._origin += time - expected
-            time = expected
-        if picture.is_corrupt:
-            raise DamagedVideoError(f"the video is damaged near {time:.1f} s")
-        duration = picture.duration * self._tick if picture.duration > 0 else self._nominal_duration
-        self._previous = Frame(picture, time, duration, self._pixel_aspect)
-        return self._previous
+            yield from decode_packet(stream.codec_context, packet, limits, memory)
+    yield from decode_packet(stream.codec_context, None, limits, memory)

@@ -12,6 +12,7 @@ import av
 from signgloss.model.errors import DamagedVideoError, EmptyVideoError, VideoError
 from signgloss.model.video.frame import Frame
 from signgloss.model.video.limits import USUAL_LIMITS, Limits
+from signgloss.model.video.memory import Memory
 from signgloss.model.video.opening import allocation_cap, decode_packet
 
 _Decoded = tuple[str, "av.Packet[Any]", av.VideoFrame]
@@ -80,7 +81,7 @@ def decode_picture(content: bytes, name: str, limits: Limits = USUAL_LIMITS) -> 
     decoder.options = {"err_detect": "explode"} | allocation_cap(limits)
     packet = av.Packet(content)
     try:
-        (picture,) = decode_packet(decoder, packet, limits)
+        (picture,) = decode_packet(decoder, packet, limits, Memory())
     except av.FFmpegError, ValueError:
         raise DamagedVideoError(f"frame {name} is damaged") from None
     return codec, packet, picture

@@ -15,7 +15,7 @@ _RATE_FRAMES, _JITTER = 60, 1.1
 @dataclass(frozen=True)
 class Limits:
     seconds: float = 3600
-    pixels: float = math.inf
+    pixels: float = 4096 * 2160
     """Width times height of a frame."""
     fps: float = math.inf
     skipped_seconds: float = math.inf

@@ -1,7 +1,6 @@
 """Letting FFmpeg at a stranger's bytes: which formats, which stream, and how large a picture."""
 
 import errno
-import math
 from typing import IO, Any
 
 import av
@@ -11,6 +10,7 @@ from av.stream import Disposition
 from signgloss.model.errors import DamagedVideoError, NotVideoError
 from signgloss.model.video.declared_size import ASF_SIGNATURE, MATROSKA_SIGNATURE
 from signgloss.model.video.limits import Limits
+from signgloss.model.video.memory import Memory
 
 # FFmpeg would follow a playlist named .mp4 into other files. The sound formats are let in only
 # so that the refusal can say "audio".
@@ -21,16 +21,20 @@ _STILL_PICTURES = {b"ftypavif", b"ftypheic", b"ftypheix", b"ftypmif1"}
 
 def allocation_cap(limits: Limits) -> dict[str, Any]:
     """A few bytes can declare a picture of gigabytes. Decoders round sizes up, so leave room."""
-    return {"max_pixels": str(2 * int(limits.pixels) + 2**16)} if limits.pixels < math.inf else {}
+    room = 2 * limits.pixels + 2**16
+    return {"max_pixels": str(int(room))} if room < 2**31 else {}
 
 
 def decode_packet(
-    decoder: av.VideoCodecContext, packet: av.Packet[Any] | None, limits: Limits
+    decoder: av.VideoCodecContext, packet: av.Packet[Any] | None, limits: Limits, memory: Memory
 ) -> list[av.VideoFrame]:
+    memory.watch()
     try:
         return decoder.decode(packet)
     except av.FFmpegError as error:
         limits.check_size(decoder.width, decoder.height)
+        memory.expect(decoder.width * decoder.height)
+        memory.check(error)
         # Some decoders forget the size that the cap made them refuse.
         if error.errno == errno.EINVAL and allocation_cap(limits) and not decoder.width:
             raise limits.too_large("the picture is") from None

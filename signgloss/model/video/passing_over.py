@@ -10,7 +10,10 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 Needs = Callable[[float, float], bool]
-"""Whether a frame that is on show between these two times will be looked at."""
+"""Whether a frame that is on show between these two times will be looked at.
+
+They count from the first picture of a video that is read whole.
+"""
 
 # These time each packet as it is shown.
 _CONTAINERS = {"mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm"}

@@ -20,13 +20,20 @@ class Sampler:
     def __init__(self, spec: InputSpec, excerpt: Excerpt, limits: Limits = USUAL_LIMITS) -> None:
         self._limits = limits
         self.spec = spec
+        self._from, self._to = excerpt.start, excerpt.end or math.inf
         self.start = excerpt.start
-        self._end = excerpt.end or math.inf
+        """A player's time of picture 0. No slot comes before the video's first frame."""
+        self.end = excerpt.start
+        """A player's time up to which the video has been seen."""
         self._shaper = Shaper(spec, excerpt.crop)
         self._on_show: Frame | None = None
         self._shaped: tuple[Frame, Pixels] | None = None
         self.pictures = 0
-        self.duration = 0.0
+
+    @property
+    def duration(self) -> float:
+        """Of the excerpt so far, with any time before the first frame."""
+        return self.end - self._from
 
     @property
     def region(self) -> Box:
@@ -47,27 +54,34 @@ class Sampler:
         """The frames, not yet scaled, of the slots before this one. None ends the video."""
         last, self._on_show = self._on_show, frame
         if frame:
-            yield from self._show(last, until=frame.time) if last else ()
+            if last:
+                yield from self._show(last, until=frame.time)
+            else:
+                self.start = max(self.start, frame.time)
             return
         if last is None:
             raise EmptyVideoError("the video has no frames")
         yield from self._show(last, until=last.time + last.duration)
-        if self.duration <= 0:
+        if self.start >= self._to:
+            raise EmptyVideoError(
+                f"the picture begins at {self.start:g} s, which is not before end ({self._to:g} s)"
+            )
+        if self.end <= self.start:
             raise EmptyVideoError(f"the video ends before start ({self.start:g} s)")
         if not self.pictures:
             self.pictures = 1
             yield last
 
     def needs(self, since: float, until: float) -> bool:
-        """Whether a frame on show between these times fills a slot."""
+        """Whether a frame on show between these times, counted from `start`, fills a slot."""
         return self._slots_before(until) > self._slots_before(since)
 
-    def _slots_before(self, time: float) -> int:
-        return max(0, math.ceil((min(time, self._end) - self.start) * self.spec.fps - _PHASE))
+    def _slots_before(self, seconds: float) -> int:
+        return max(0, math.ceil(seconds * self.spec.fps - _PHASE))
 
     def _show(self, frame: Frame, until: float) -> list[Frame]:
-        self.duration = min(until, self._end) - self.start
-        self._limits.check_length(self.duration)
-        due = max(0, self._slots_before(until) - self.pictures)
+        self.end = min(until, self._to)
+        self._limits.check_length(self.end - self.start)
+        due = max(0, self._slots_before(self.end - self.start) - self.pictures)
         self.pictures += due
         return [frame] * due

@@ -13,6 +13,7 @@ from signgloss.model.errors import NotVideoError, OptionError
 from signgloss.model.options import Box
 from signgloss.model.video.frame import Frame, InputSpec, Pixels
 from signgloss.model.video.geometry import Orientation, centre_crop, rescale
+from signgloss.model.video.memory import Memory
 
 _HDR = {ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084}
 
@@ -27,6 +28,7 @@ class Shaper:
         self._spec = spec
         self._crop = crop
         self._layout: tuple[object, ...] = ()
+        self._memory = Memory()
 
     def shape(self, frame: Frame) -> Pixels:
         """(resize, resize, channels)"""
@@ -49,6 +51,8 @@ class Shaper:
                 mapper = _tone_mapper(picture.color_trc, self._spec.resize, pixel_format)
                 pixels = mapper.to_standard_range(av.VideoFrame.from_ndarray(pixels, "rgb48le"))
         except av.FFmpegError as error:
+            self._memory.expect(picture.width * picture.height)
+            self._memory.check(error)
             raise NotVideoError(f"the pictures cannot be converted: {error.strerror}") from None
         return self._orientation.apply(pixels.reshape(*pixels.shape[:2], -1))
 

@@ -14,7 +14,7 @@ import numpy as np
 from signgloss.model.errors import EmptyVideoError, VideoLimitError
 from signgloss.model.options import Excerpt
 from signgloss.model.timing import STRIDE
-from signgloss.model.video import InputSpec, Pixels, decode, read_pictures
+from signgloss.model.video import InputSpec, Pixels, decode, first_picture_time, read_pictures
 from signgloss.model.video.geometry import Orientation
 
 _SIDE = 256
@@ -33,10 +33,10 @@ class Look(NamedTuple):
 
 
 def look_at(clip: Path) -> Look:
-    frames = decode(clip, Excerpt(end=1), _USUAL_FPS)
-    last = next(frames)
-    size = Orientation.of(last.picture).display_size(last)
-    ends = [last.duration, *(frame.time + frame.duration for frame in frames)]
+    frames = decode(clip, Excerpt(end=first_picture_time(clip) + 1), _USUAL_FPS)
+    first = next(frames)
+    size = Orientation.of(first.picture).display_size(first)
+    ends = [first.duration, *(frame.time + frame.duration - first.time for frame in frames)]
     return Look(len(ends) / ends[-1], *size, ends[-1])
 
 

@@ -1,0 +1,79 @@
+"""Times are a player's: they run from the container's start, whenever the picture begins."""
+
+import av
+import numpy as np
+import pytest
+from support import SAMPLE, SAMPLE_TEXT, counting, numbers, pictures_of, read, write_video
+
+from signgloss import EmptyVideoError, Recognizer
+from signgloss.model.video import first_picture_time
+
+KINDS = [
+    *[(suffix, "libx264", "aac") for suffix in ("mp4", "mov", "mkv", "ts", "flv")],
+    ("webm", "libvpx", "libopus"),
+    ("mpg", "mpeg2video", "mp2"),
+]
+
+
+def with_sound(path, pictures, fps, codec, sound, *, picture_at=0, sound_at=0):
+    """Silence from `sound_at` to the last picture."""
+    with av.open(path, "w") as container:
+        quality = {"crf": "4"} if codec.startswith("lib") else {}
+        video = container.add_stream(codec, fps, {"g": "12", "qmin": "1", "qmax": "8"} | quality)
+        video.codec_context.height, video.codec_context.width = pictures[0].shape[:2]
+        audio = container.add_stream(sound, 48000, layout="mono")
+        samples = round(48000 * (picture_at + len(pictures) / fps - sound_at))
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, samples), np.int16), layout="mono")
+        silence.sample_rate, silence.pts = 48000, round(48000 * sound_at)
+        packets = [*audio.encode(silence), *audio.encode()]
+        for index, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+            frame.pts = round(picture_at * fps) + index
+            packets += video.encode(frame)
+        container.mux(sorted([*packets, *video.encode()], key=lambda p: p.dts * p.time_base))
+    return path
+
+
+@pytest.mark.parametrize(("suffix", "codec", "sound"), KINDS)
+def test_a_late_picture_keeps_its_time_and_nothing_is_shown_before_it(
+    tmp_path, suffix, codec, sound
+):
+    path = with_sound(tmp_path / f"a.{suffix}", counting(60), 25, codec, sound, picture_at=3)
+    late = first_picture_time(path)
+    assert late == pytest.approx(3, abs=0.025)
+    assert numbers(read(path, rate=5)) == list(range(2, 60, 5))
+    assert numbers(read(path, rate=25, start=2, end=late + 0.4)) == list(range(10))
+    assert numbers(read(path, rate=25, start=late + 1.6, end=late + 2)) == list(range(40, 50))
+    with pytest.raises(EmptyVideoError, match="picture begins at 3"):
+        read(path, end=2.5)
+
+
+@pytest.mark.parametrize("sound_at", [0, 1])
+@pytest.mark.parametrize(("suffix", "codec", "sound"), [*KINDS, ("avi", "libx264", "mp2")])
+def test_priming_reordering_and_late_sound_move_nothing(tmp_path, suffix, codec, sound, sound_at):
+    path = with_sound(tmp_path / f"a.{suffix}", counting(60), 25, codec, sound, sound_at=sound_at)
+    assert first_picture_time(path) == 0
+    assert numbers(read(path, rate=25, start=1.6, end=2)) == list(range(40, 50))
+
+
+def test_a_broadcast_that_begins_between_key_frames_keeps_its_times(tmp_path):
+    def short_groups(stream):
+        stream.codec_context.options = {"g": "20", "bf": "0", "sc_threshold": "0", "crf": "2"}
+
+    path = write_video(tmp_path / "a.ts", counting(60), 25, tune=short_groups)
+    with av.open(path) as container:
+        cut = [packet.pos for packet in container.demux()][5]
+    content = path.read_bytes()
+    content = content[: 3 * 188] + content[cut:]
+    assert first_picture_time(content) == pytest.approx(15 / 25)
+    assert numbers(read(content, rate=25, start=1, end=1.2)) == list(range(30, 35))
+
+
+def test_a_late_picture_moves_every_time_of_the_result(tmp_path):
+    demo, made = Recognizer("demo"), (pictures_of(SAMPLE), 10, "libx264", "aac")
+    plain = demo.recognize(with_sound(tmp_path / "a.mp4", *made))
+    late = demo.recognize(with_sound(tmp_path / "b.mp4", *made, picture_at=3))
+    assert late.text == SAMPLE_TEXT
+    assert late.duration == pytest.approx(plain.duration + 3)
+    for was, now in zip(plain.candidates[0].glosses, late.candidates[0].glosses, strict=True):
+        assert (now.start, now.end) == pytest.approx((was.start + 3, was.end + 3))

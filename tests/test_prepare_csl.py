@@ -1,3 +1,6 @@
+import csv
+import shutil
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,7 +8,7 @@ from support import counting, write_frames, write_video
 from test_prepare import glosses_by_id, prepare, statistic
 
 from signgloss import CorpusError
-from signgloss.corpus.prepare.segmentation import divide
+from signgloss.corpus.prepare.segmentation import divide, with_inferred_words
 
 DICTIONARY = ["我", "猫", "妈妈\uff08母亲、妈\uff09", "喜欢", "研究", "研究生", "生命", "命"]
 CORPUS = "\ufeff000000 我的母亲喜欢猫\ufeff\r\n000001 研究生命\r\n000002 研究 生命\ufeff\r\n"
@@ -37,10 +40,33 @@ def test_split_one_holds_out_signers(csl, tmp_path):
 def test_sentences_are_divided_and_each_guess_is_named(csl, tmp_path):
     done, splits = prepare("csl", tmp_path, tmp_path / "corpus")
     labels = [" ".join(sentence.glosses) for sentence in splits["dev"]]
-    assert labels == ["我 的 妈妈 喜欢 猫", "研究生 命", "研究 生命"]
+    assert labels == ["我 的 母亲 喜欢 猫", "研究生 命", "研究 生命"]
     assert "kept as glosses: 的\n" in done.stderr
     assert done.stderr.count("more than one way") == 1
     assert "sentence 000001 can be divided" in done.stderr
+
+
+def test_words_that_the_dictionary_lacks_are_inferred():
+    expected = ["我 的 猫", "我 的 学校", "学校 食堂 大", "天天 我", "我 的 小孩子"]
+    texts = [sentence.replace(" ", "") for sentence in [*expected, "学校 大"]]
+    known = with_inferred_words({"我", "猫", "大", "小", "天", "小孩儿"}, texts)
+    assert [" ".join(divide(text, known).words) for text in texts[:-1]] == expected
+
+
+def test_the_real_sentences_get_their_usual_glosses(data, csl, tmp_path):
+    for name in ("corpus.txt", "dictionary.txt"):
+        shutil.copyfile(data / "csl" / name, csl / name)
+    shutil.rmtree(csl / "color")
+    for number in range(100):
+        (folder := csl / f"color/{number:06}").mkdir(parents=True)
+        for signer in ("P01", "P02", "P41") if number == 0 else ("P01",):
+            (folder / f"{signer}_s1.avi").hardlink_to(tmp_path / "video.avi")
+    _, splits = prepare("csl", csl, tmp_path / "corpus")
+    ours = {s.id[:6]: " ".join(s.glosses) for s in splits["train"]}
+    with (data / "csl/expected.csv").open(encoding="utf-8") as file:
+        differing = {n: ours[n] for n, usual in list(csv.reader(file))[1:] if ours[n] != usual}
+    # The usual glosses have 他人 and, only here, 他的 as one word.
+    assert differing == {"000078": "引导 他 人 成功", "000093": "观察 他 的 情况"}
 
 
 def test_an_empty_dictionary_is_refused(csl, tmp_path):

@@ -1,15 +1,15 @@
 """CSL, the 100 continuous sentences of Huang and colleagues (2018)."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Set
 from pathlib import Path
 
-from signgloss.corpus.prepare.draft import Draft, Entry, words
+from signgloss.corpus.glosses import words
+from signgloss.corpus.prepare.draft import Draft, Entry
 from signgloss.corpus.prepare.folders import files_under, require_release
 from signgloss.corpus.prepare.lengths import file_length
 from signgloss.corpus.prepare.release import require_folder
-from signgloss.corpus.prepare.segmentation import divide
+from signgloss.corpus.prepare.segmentation import divide, with_inferred_words
 from signgloss.model.errors import CorpusError, OptionError, VideoError, listed
 from signgloss.model.files import read_text
 
@@ -81,40 +81,23 @@ def _videos(
 
 
 def _read_sentences(root: Path, draft: Draft) -> dict[int, tuple[str, ...]]:
-    gloss_of = _read_dictionary(root / "dictionary.txt", draft)
-    sentences, unknown = {}, set()
-    for number, text in _numbered_lines(root / "corpus.txt").items():
-        # Spaces are the user's own division.
-        if len(pieces := words(text)) == 1:
-            pieces, tied = divide(pieces[0], gloss_of.keys())
-            if tied:
-                draft.notes.append(
-                    f"sentence {number:06} can be divided in more than one way; took "
-                    f"{' '.join(pieces)}. To choose, put spaces in corpus.txt"
-                )
-        unknown |= set(pieces) - gloss_of.keys()
-        sentences[number] = tuple(gloss_of.get(piece, piece) for piece in pieces)
-    if unknown:
+    entries = _numbered_lines(root / "dictionary.txt").values()
+    # A variant is a word like any other: the usual glosses spell each as its sentence does.
+    dictionary = {word for entry in entries for word in words(_VARIANT_MARKS.sub(" ", entry))}
+    sentences = {n: words(text) for n, text in _numbered_lines(root / "corpus.txt").items()}
+    # Spaces are the user's own division.
+    unspaced = {number: pieces[0] for number, pieces in sentences.items() if len(pieces) == 1}
+    known = with_inferred_words(dictionary, unspaced.values())
+    for number, text in unspaced.items():
+        sentences[number], tied = divide(text, known)
+        if tied:
+            draft.notes.append(
+                f"sentence {number:06} can be divided in more than one way; took "
+                f"{' '.join(sentences[number])}. To choose, put spaces in corpus.txt"
+            )
+    if unknown := {word for pieces in sentences.values() for word in pieces} - dictionary:
         draft.notes.append(f"not in dictionary.txt, kept as glosses: {' '.join(sorted(unknown))}")
     return sentences
-
-
-def _read_dictionary(path: Path, draft: Draft) -> dict[str, str]:
-    """Each word's gloss. An entry's variants are one sign, so they take its first word."""
-    lines = _numbered_lines(path).values()
-    entries = [found for line in lines if (found := words(_VARIANT_MARKS.sub(" ", line)))]
-    gloss_of = {entry[0]: entry[0] for entry in entries}
-    heads = defaultdict(set)
-    for head, *variants in entries:
-        for variant in variants:
-            if variant not in gloss_of:
-                heads[variant].add(head)
-    for variant, candidates in heads.items():
-        gloss_of[variant] = min(candidates) if len(candidates) == 1 else variant
-        if len(candidates) > 1:
-            of = " and ".join(sorted(candidates))
-            draft.notes.append(f"{variant} is a variant of {of}, so it stays a gloss of its own")
-    return gloss_of
 
 
 def _numbered_lines(path: Path) -> dict[int, str]:

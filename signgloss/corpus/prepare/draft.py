@@ -1,6 +1,5 @@
 """What an importer finds, before it is written."""
 
-import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -48,8 +47,3 @@ class Draft:
 
     def leave_out(self, what: object, cause: object) -> None:
         self.left_out.append(f"{what}: {cause}")
-
-
-def words(text: str) -> tuple[str, ...]:
-    """As the manifest reader will give them back."""
-    return tuple(unicodedata.normalize("NFC", text.replace("\ufeff", "")).split())

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from signgloss.corpus.prepare.draft import Draft, Entry, words
+from signgloss.corpus.glosses import words
+from signgloss.corpus.prepare.draft import Draft, Entry
 from signgloss.corpus.prepare.lengths import folder_length
 from signgloss.corpus.table import DELIMITERS, read_table
 from signgloss.model.errors import CorpusError, VideoError
+from signgloss.model.files import is_dir
 
 
 def read_columns(path: Path, *columns: str) -> Iterator[list[str]]:
@@ -22,7 +24,7 @@ def read_columns(path: Path, *columns: str) -> Iterator[list[str]]:
 
 
 def require_folder(folder: Path) -> Path:
-    if not folder.is_dir():
+    if not is_dir(folder):
         raise CorpusError(f"the release has no video: {folder} is missing")
     return folder
 

@@ -1,8 +1,11 @@
 """Dividing text that has no spaces into the words of a dictionary."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from itertools import groupby
 from typing import NamedTuple
+
+# Mandarin ends many nouns in either of these, or in neither, with the same meaning.
+_NOUN_SUFFIXES = ("儿", "子")
 
 
 class Division(NamedTuple):
@@ -10,6 +13,23 @@ class Division(NamedTuple):
     """They add up to the text. A stretch that no entry covers is one word."""
     tied: bool
     """Another division is as good."""
+
+
+def with_inferred_words(dictionary: Set[str], texts: Iterable[str]) -> set[str]:
+    """The dictionary, the regular forms of its words, and the words that only the texts have."""
+    known = set(dictionary)
+    for word in dictionary:
+        if len(word) == 1:
+            known.add(2 * word)
+        elif len(word) > 2 and word.endswith(_NOUN_SUFFIXES):
+            known |= {word[:-1] + suffix for suffix in ("", *_NOUN_SUFFIXES)}
+    # What stands alone between known words is a word, and divides the longer stretches it is in.
+    stretches = {word for text in texts for word in divide(text, known).words} - known
+    inferred: set[str] = set()
+    while stretches:
+        inferred.add(min(stretches, key=lambda stretch: (len(stretch), stretch)))
+        stretches = {word for each in stretches for word in divide(each, inferred).words} - inferred
+    return known | inferred
 
 
 def divide(text: str, dictionary: Set[str]) -> Division:

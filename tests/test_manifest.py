@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from signgloss import CorpusError
+from signgloss.corpus.glosses import words
 from signgloss.corpus.manifest import read_manifest
 from signgloss.corpus.spreadsheet import write_table
 
@@ -30,6 +31,8 @@ def manifest(tmp_path, text, encoding="utf-8"):
         "sep=|\n" + CLEAN.replace(",", "|").replace("NULL A+B", '"NULL A+B"'),
         "Clips, May; checked, twice\nSaved:;01/02/2024\n\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("\nclips/b", "\n\ufeffvideo,glosses\nclips/b"),
+        CLEAN.replace("A+B", "\u200eA\u00ad+B\u200b \u2060").replace("glosses", "glosses\u200b"),
+        ",video,glosses,,\n0,clips/a.mp4,NULL A+B 妈妈 CAFÉ,,\n1,clips/b.mp4,,,\n",
         CLEAN.replace("É", "E\u0301").replace(" ", " \u00a0"),
     ],
 )
@@ -146,3 +149,78 @@ def test_what_we_write_holds_no_formula_and_reads_back_intact(tmp_path_factory, 
     assert [(s.id, s.video.name, s.signer, s.glosses) for s in read_manifest(path)] == [
         (name, name, name, tuple(glosses)) for name, glosses in labels.items()
     ]
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        ("Start (s),End (s)", "1.5,4.7"),
+        ("start_time,endTime", "1.5,4.7"),
+        ("t_start,Stop [sec]", "1.5,4.7"),
+        ("Begin Time - ss.msec,End Time - ss.msec,Duration - ss.msec", "1.5,4.7,3.2"),
+        ("start_ms,End (milliseconds)", "1500,4700"),
+        ("start,start\u200b,end\u00a0(s)", ",1.5,4.7"),
+        ("start,end,start_frame,end_frame", "1.5,4.7,15,47"),
+    ],
+)
+def test_times_are_read_under_their_other_headings(tmp_path, headings, cells):
+    (sentence,) = manifest(tmp_path, f"video,{headings},glosses\na,{cells},A\n")
+    assert (sentence.excerpt.start, sentence.excerpt.end) == (1.5, 4.7)
+
+
+def test_other_columns_under_other_headings(tmp_path):
+    text = 'video,Signer ID,Frame rate,"Crop (x,y,w,h)",glosses\na,s1,30,"1,2,3,4",A\n'
+    (sentence,) = manifest(tmp_path, text)
+    assert (sentence.signer, sentence.excerpt.fps, sentence.excerpt.crop) == (
+        "s1",
+        30,
+        (1, 2, 3, 4),
+    )
+
+
+def test_columns_that_only_look_like_times_are_passed_over(tmp_path):
+    text = "video,gender,duration,start date,from,glosses\na,1,3.5,01.02.2024,Bonn,A\n"
+    (sentence,) = manifest(tmp_path, text)
+    assert sentence.excerpt.model_dump(exclude_defaults=True) == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("video,start_frame,end_frame,glosses\na,0,47,A", "'start_frame' would not be read"),
+        ("video,onset,offset,glosses\na,0,4,A", "'onset' would not be read.* name it start"),
+        ("video,start,Duration (s),glosses\na,1,4,A", "'duration .s.' would not .* name it end"),
+        ("video,crop_x,crop_y,glosses\na,1,4,A", "'crop_x' would not be read"),
+        ("video,von,bis,glosses\na,0,4,A\na,4,9,B", "columns 'von', 'bis' hold times"),
+        ("video,glosses,,,\na,A,B,C,", "row 2: 'B' is in a column with no name"),
+        ("video,glosses,signer,\na,A,B,s1", "row 2: 's1' is in a column with no name"),
+        ("video,glosses,Unnamed: 2\na,A,B", "row 2: 'B' is in a column with no name"),
+        ("video,glosses,Gloss 2\na,A,B", "row 2: 'B' is in a column with no name"),
+    ],
+)
+def test_cells_that_may_matter_are_not_dropped(tmp_path, text, cause):
+    with pytest.raises(CorpusError, match=cause):
+        manifest(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "gloss",
+    [
+        "\u0645\u06cc\u200c\u0631\u0648\u0645",  # Persian
+        "\u0915\u094d\u200d\u0937",  # Devanagari
+        "\u0d05\u0d35\u0d28\u0d4d\u200d",  # Malayalam, ending in a joiner
+        "\u0dc1\u0dca\u200d\u0dbb\u0dd3",  # Sinhala
+        "\U0001f469\U0001f3fd\u200d\u2695\ufe0f",
+        "\u2764\ufe0f\u200d\U0001f525",
+        "1\ufe0f\u20e3",
+        "\U0001f3f4\U000e0067\U000e0062\U000e0077\U000e006c\U000e0073\U000e007f",
+        "\u845b\U000e0100",
+    ],
+)
+def test_a_script_keeps_the_joiners_that_it_needs(gloss):
+    assert words(f"\u200c{gloss}\u200b\u200f A\u200d\u200cB\ufe0f É\u200d") == (gloss, "AB", "É")
+
+
+@given(st.text("A \u0301\u200b\u200c\u200d\ufe0f\u0645\u0915\u094d\u2764"))
+def test_a_clean_gloss_stays_as_it_is(text):
+    assert words(" ".join(words(text))) == words(text)

@@ -1,20 +1,23 @@
 """Reading a manifest: a CSV file with a row for each sentence."""
 
-import os
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
+from signgloss.corpus.columns import KNOWN, REQUIRED, Columns, name_columns
+from signgloss.corpus.glosses import as_shown
 from signgloss.corpus.paths import Finder
 from signgloss.corpus.spreadsheet import unescape
 from signgloss.corpus.table import RUNS_ON, Table, read_table
 from signgloss.model.errors import CorpusError, OptionError
+from signgloss.model.files import exists
 from signgloss.model.options import Excerpt
 
-_REQUIRED = ("video", "glosses")
-_KNOWN = (*_REQUIRED, "id", "signer", *Excerpt.model_fields)
 _NUMBERS = ("start", "end", "fps")
+_TYPED = ("glosses", "signer", *Excerpt.model_fields)
 _DECIMAL_COMMA = re.compile(r"\d*,\d+")
 _MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,\s])\d{3}(?!\1)[.,]\d+")
@@ -38,29 +41,36 @@ class Sentence:
         return f"{self.origin}: {self.video}: {cause}"
 
 
-def read_manifest(path: Path) -> list[Sentence]:
+def read_manifest(path: Path, *, literal: bool = False) -> list[Sentence]:
     """Every sentence, or an error that lists every wrong row."""
-    rows = read_rows(path)
+    rows = read_rows(path, literal=literal)
     if problems := [row for row in rows if isinstance(row, str)]:
         raise CorpusError("\n".join(problems))
     return [row for row in rows if isinstance(row, Sentence)]
 
 
-def read_rows(path: Path) -> list[Sentence | str]:
-    """For each row, its sentence or what is wrong with it."""
-    table = read_table(path, _REQUIRED)
+def read_rows(path: Path, *, literal: bool = False) -> list[Sentence | str]:
+    """For each row, its sentence or what is wrong with it.
+
+    `literal` reads only columns under their exact names, and keeps invisible characters. It is for
+    the runs that release 0.2.0 began.
+    """
+    table = read_table(path, REQUIRED)
     _check_header(path, table)
-    decimal_commas, finder = _has_decimal_commas(table), Finder()
+    columns = Columns(table.header) if literal else name_columns(path, table)
+    decimal_commas, finder = _has_decimal_commas(columns, table), Finder()
     found: list[Sentence | str] = []
     first_use: dict[str, int] = {}
     for number, cells in table.rows:
         origin = f"{path}, row {number}"
         try:
-            row = _named_cells(table.header, cells)
+            row = _named_cells(columns, cells)
             # A path with backslashes was written where case does not count.
             written = path.parent / row["video"].replace("\\", "/")
             video = finder.find(written, any_case="\\" in row["video"])
-            sentence = _sentence(row, video, _excerpt(row, decimal_commas), origin)
+            if not literal:
+                row |= {name: as_shown(row.get(name, "")).strip() for name in _TYPED}
+            sentence = _sentence(row, video, _excerpt(row, columns, decimal_commas), origin)
             if (first := first_use.setdefault(sentence.id, number)) != number:
                 raise OptionError(f"id {sentence.id!r} is already used in row {first}")
             found.append(sentence)
@@ -72,20 +82,26 @@ def read_rows(path: Path) -> list[Sentence | str]:
 
 
 def _check_header(path: Path, table: Table) -> None:
-    if doubled := [name for name in _KNOWN if table.header.count(name) > 1]:
+    if doubled := [name for name in KNOWN if table.header.count(name) > 1]:
         raise CorpusError(f"{path} has more than one {doubled[0]} column")
     # Sorting a sheet can move the header down among the sentences.
     for number, cells in table.titles:
         row = dict(zip(table.header, cells, strict=False))
         video = row.get("video", "").replace("\\", "/")
         named_like_video = row.get("glosses") and re.search(r"\.[A-Za-z]\w{1,3}$", video)
-        if named_like_video or (video and os.path.lexists(path.parent / video)):
+        if named_like_video or (video and exists(path.parent / video, follow_symlinks=False)):
             raise CorpusError(f"{path}, row {number}: a sentence stands above the header row")
 
 
-def _named_cells(header: list[str], cells: list[str]) -> dict[str, str]:
+def _named_cells(columns: Columns, cells: list[str]) -> dict[str, str]:
+    header = columns.names
     if any(cells[len(header) :]):
         raise OptionError("there are more cells than columns; put quotes around a cell with commas")
+    if spilt := [cells[at] for at in columns.unnamed if at < len(cells) and cells[at]]:
+        raise OptionError(
+            f"{spilt[0]!r} is in a column with no name of its own; put all the glosses in one "
+            "cell with spaces between them, or give that column a name"
+        )
     later_lines = [line for cell in cells for line in cell.split("\n")[1:]]
     if any(line.count(mark) >= len(header) - 1 for line in later_lines for mark in ",;\t"):
         raise OptionError(RUNS_ON)
@@ -106,14 +122,14 @@ def _sentence(row: dict[str, str], video: Path, excerpt: Excerpt, origin: str) -
     return Sentence(name or origin, video, tuple(glosses.split()), signer, excerpt, origin)
 
 
-def _has_decimal_commas(table: Table) -> bool:
+def _has_decimal_commas(columns: Columns, table: Table) -> bool:
     """Whether some number, such as 1,5 or 0,250, can be read in no other way."""
-    places = [at for at, name in enumerate(table.header) if name in _NUMBERS]
+    places = [at for at, name in enumerate(columns.names) if name in _NUMBERS]
     numbers = (cells[at] for _, cells in table.rows for at in places if at < len(cells))
     return any(_DECIMAL_COMMA.fullmatch(n) and not _MAY_BE_THOUSANDS.fullmatch(n) for n in numbers)
 
 
-def _excerpt(row: dict[str, str], decimal_commas: bool) -> Excerpt:
+def _excerpt(row: dict[str, str], columns: Columns, decimal_commas: bool) -> Excerpt:
     where = {name: row[name] for name in Excerpt.model_fields if row.get(name)}
     for name in _NUMBERS:
         number = where.get(name, "")
@@ -126,4 +142,7 @@ def _excerpt(row: dict[str, str], decimal_commas: bool) -> Excerpt:
             where[name] = number.replace(grouped[1], "").replace(",", ".")
         elif _DECIMAL_COMMA.fullmatch(number):
             where[name] = number.replace(",", ".")
+    for name in where.keys() & columns.milliseconds:
+        with suppress(ArithmeticError):  # Excerpt names what is not a number.
+            where[name] = str(Decimal(where[name]) / 1000)
     return Excerpt.checked(**where)

@@ -1,11 +1,11 @@
 """Finding a file whose name was written down on another kind of computer."""
 
-import os
 import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
 from signgloss.model.errors import OptionError
+from signgloss.model.files import exists, is_dir
 
 
 def fold(name: str, *, any_case: bool) -> str:
@@ -20,11 +20,11 @@ class Finder:
 
     def find(self, path: Path, *, any_case: bool = False) -> Path:
         """The path as the disk spells it, or unchanged if nothing is there."""
-        if (not any_case and str(path).isascii()) or os.path.lexists(path):
+        if (not any_case and str(path).isascii()) or exists(path, follow_symlinks=False):
             return path
         found = Path()
         for part in path.parts:
-            if not os.path.lexists(found / part):
+            if not exists(found / part, follow_symlinks=False):
                 names = self._listed(found, any_case).get(fold(part, any_case=any_case), [])
                 if not names:
                     return path
@@ -36,10 +36,8 @@ class Finder:
 
     def _listed(self, folder: Path, any_case: bool) -> dict[str, list[str]]:
         if (folder, any_case) not in self._listings:
-            names = self._listings[folder, any_case] = defaultdict(list)
-            try:
-                for path in sorted(folder.iterdir()):
-                    names[fold(path.name, any_case=any_case)].append(path.name)
-            except OSError:
-                pass  # Whoever opens the path names the cause.
+            names = defaultdict(list)
+            for path in sorted(folder.iterdir()) if is_dir(folder) else []:
+                names[fold(path.name, any_case=any_case)].append(path.name)
+            self._listings[folder, any_case] = names
         return self._listings[folder, any_case]

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from signgloss.corpus.glosses import as_shown
 from signgloss.model.errors import CorpusError
 from signgloss.model.files import read_text
 
@@ -42,12 +43,12 @@ def read_table(path: Path, required: Sequence[str], delimiters: str = DELIMITERS
                 break
     else:
         cells = next(_rows(path, text, likeliest_first[0]), (1, []))[1]
-        missing = " or ".join(name for name in required if name not in _lower(cells))
+        missing = " or ".join(name for name in required if name not in _headings(cells, required))
         raise CorpusError(f"{path} has no {missing} column; its first row holds {cells}")
     rows = list(_rows(path, text, delimiter))
-    header = _lower(rows[at][1])
+    header = _headings(rows[at][1], required)
     # Files joined end to end repeat their header.
-    below = [row for row in rows[at + 1 :] if _lower(row[1]) != header]
+    below = [row for row in rows[at + 1 :] if _headings(row[1], required) != header]
     if other := next((number for number, cells in below if _names(cells, required)), None):
         raise CorpusError(f"{path}, row {other}: a second header differs from the first")
     return Table(rows[:at], header, below)
@@ -71,8 +72,9 @@ def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
 
 
 def _names(cells: list[str], required: Sequence[str]) -> bool:
-    return set(required) <= set(_lower(cells))
+    return set(required) <= set(_headings(cells, required))
 
 
-def _lower(cells: list[str]) -> list[str]:
-    return [cell.lower() for cell in cells]
+def _headings(cells: list[str], required: Sequence[str]) -> list[str]:
+    lower = [cell.lower() for cell in cells]
+    return [shown if (shown := as_shown(cell).strip()) in required else cell for cell in lower]

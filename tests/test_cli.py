@@ -130,7 +130,7 @@ def test_a_corrected_eaf_becomes_a_corpus(tmp_path):
     following = run(*command, cwd=tmp_path).stderr.partition("Next: signgloss ")[2]
     eaf = tmp_path / "notes" / "a.eaf"
     eaf.write_text(eaf.read_text().replace(">CLAP<", ">&lt;b&gt;<"))
-    run(*following.split(), cwd=tmp_path)
+    run(*following.split(), "--checked", "notes/day 2", cwd=tmp_path)
     train, dev = (read_manifest(tmp_path / "corpus" / name) for name in ("train.csv", "dev.csv"))
     assert (len(train), len(dev)) == (1, 1)
     assert {row.video.resolve(): " ".join(row.glosses) for row in (*train, *dev)} == {

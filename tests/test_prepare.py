@@ -1,5 +1,7 @@
 """The writer that every importer shares. The other test_prepare files use its helpers."""
 
+import errno
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,9 +14,11 @@ from typer.testing import CliRunner
 
 from signgloss import CorpusError
 from signgloss.cli import app
+from signgloss.corpus.info import CorpusInfo, read_protocol
 from signgloss.corpus.manifest import read_manifest
 from signgloss.corpus.prepare import writer
 from signgloss.corpus.prepare.draft import Entry, Length
+from signgloss.corpus.prepare.folders import files_under, find_release
 from signgloss.corpus.prepare.lengths import file_length
 from signgloss.corpus.prepare.splitting import assign_splits
 
@@ -95,12 +99,51 @@ def test_a_split_keeps_every_gloss_in_train(groups, seed):
 def test_importers_need_only_the_base_install():
     script = """
 import importlib, pkgutil, sys
-sys.modules.update(dict.fromkeys(["torch", "PIL", "onnxruntime"]))
+sys.modules.update(dict.fromkeys(["torch", "PIL", "onnxruntime", "pympi"]))
 import signgloss.cli, signgloss.corpus.prepare as package
-assert "pympi" not in sys.modules
 for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
     importlib.import_module(module.name)
-assert "pympi" in sys.modules
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("dev", "warning"),
+    [("X Y", "all of the glosses in dev"), ("A X Y Y", "75% of the glosses in dev"), ("A X", None)],
+)
+def test_a_dev_split_that_train_does_not_know_is_named(tmp_path, dev, warning):
+    def importer(draft):
+        for split, glosses in {"train": "A B", "dev": dev}.items():
+            draft.add(split, Entry(split, SAMPLE, tuple(glosses.split()), "", Length(10, 1)))
+
+    notes = writer.prepare(importer, tmp_path / "corpus", no_progress()).notes
+    expected = [f"{warning} are unknown to train (X, Y)"] if warning else []
+    assert [note.partition(". ")[0] for note in notes] == expected
+
+
+@pytest.mark.parametrize(
+    ("failing", "look"),
+    [
+        ("corpus.json", lambda root: read_protocol(root / "corpus")),
+        ("corpus.json", lambda root: list(files_under(root))),
+        ("videos", lambda root: list(files_under(root))),
+        ("corpus.json", lambda root: find_release(root, "corpus.json")),
+        ("corpus", lambda root: writer.prepare(two_sentences, root / "corpus", no_progress())),
+    ],
+)
+def test_a_disk_error_is_not_taken_for_a_missing_file(tmp_path, monkeypatch, failing, look):
+    for name in ("corpus", "videos"):
+        (tmp_path / name).mkdir()
+    CorpusInfo(protocol="phoenix2014").write(tmp_path / "corpus")
+    real = os.stat
+
+    def stat(path, **options):
+        if Path(path).name == failing:
+            raise OSError(errno.EIO, "Input/output error", path)
+        return real(path, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "stat", stat)
+        with pytest.raises(OSError, match="Input/output error"):
+            look(tmp_path)

@@ -92,6 +92,19 @@ def test_other_folders_are_not_taken_for_glosses(tmp_path, names, kind):
         prepare("clips", tmp_path / "clips", tmp_path / "corpus")
 
 
+def test_a_clip_that_names_no_signer_is_in_no_split(tmp_path):
+    source = clips(tmp_path / "clips", ["P01_1", "P02_1", "IMG_0042"], ["HELP", "+A"])
+    (source / "HELP").rename(source / "HELP\u200b")
+    done, splits = prepare("clips", source, tmp_path / "corpus", "--sentences", 2)
+    assert "left out: +A/IMG_0042.mp4: it names no signer" in done.stderr
+    used = {Path(name).stem for name in splits_of_recordings(tmp_path / "corpus")}
+    assert used == {"P01_1", "P02_1"}
+    assert {gloss for s in splits["train"] for gloss in s.glosses} == {"HELP", "+A"}
+    clips(source, ["IMG_0043"], ["THANK YOU"])
+    with pytest.raises(CorpusError, match="all clips of THANK-YOU name no signer"):
+        prepare("clips", source, tmp_path / "other")
+
+
 def test_too_little_to_work_with(tmp_path):
     source = clips(tmp_path / "clips", ["1"])
     with pytest.raises(CorpusError, match="Record each sign at least twice"):

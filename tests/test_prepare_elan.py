@@ -1,13 +1,15 @@
 import os
+import re
 import shutil
 from unicodedata import normalize
 
 import pytest
 from pympi import Eaf
-from support import counting, read, write_video
+from support import SAMPLE, counting, read, write_video
 from test_prepare import glosses_by_id, prepare
 
-from signgloss import CorpusError
+from signgloss import CorpusError, OptionError, Recognizer
+from signgloss.evaluation.formats import render
 
 TIERS = ["--gloss-tier", "gloss", "--sentence-tier", "sentence"]
 SENTENCES = [(100, 2000, "one"), (3000, 5000, "two")]
@@ -80,6 +82,7 @@ def test_pauses_divide_sentences_and_the_time_origin_moves_them(folder):
     [
         ([], "name a tier with --gloss-tier"),
         (["--gloss-tier", "glos"], "there is no tier 'glos'"),
+        (["--gloss-tier", "left", "--gloss-tier", "gloss"], "there is no tier 'left'"),
         (["--gloss-tier", "gloss", "--sentence-tier", "x"], "there is no tier 'x'"),
     ],
 )
@@ -183,3 +186,111 @@ def test_a_copy_of_a_video_is_that_video(folder, again):
     done, sentences = imported(folder, document(), *TIERS)
     assert sorted(sentences) == ["talk-1", "talk-2"]
     assert "twin-1: talk-1 is the same stretch" in done.stderr
+
+
+def test_a_file_that_names_no_signer_is_in_no_split(folder):
+    for number, signer in enumerate(["S0", "S1", None]):
+        write_video(folder / f"{number}.mp4", counting(60 + number))
+        document(links=[f"{number}.mp4"], signer=signer).to_file(folder / f"{number}.eaf")
+    done, splits = prepare("elan", folder, folder.parent / "corpus", *TIERS)
+    assert sorted(glosses_by_id(splits)) == ["0-1", "0-2", "1-1", "1-2"]
+    assert "left out: 2-1: it names no signer" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("<HEADER", "<LICENSE>Research only</LICENSE><HEADER"),
+        ("</ANNOTATION_DOCUMENT>", '<CONSTRAINT STEREOTYPE="x"/><NEW/></ANNOTATION_DOCUMENT>'),
+        ("<ANNOTATION_DOCUMENT[^>]*>", "<ANNOTATION_DOCUMENT>"),
+        ("<ANNOTATION_DOCUMENT ", '<ANNOTATION_DOCUMENT xmlns="urn:eaf" '),
+        ("<TIME_ORDER>", "<TIME_ORDER><!-- checked -->"),
+        (">B<", ">B&#x200b;<"),
+    ],
+)
+def test_what_else_a_file_holds_makes_no_difference(folder, old, new):
+    document().to_file(path := folder / "talk.eaf")
+    text, count = re.subn(old, new, path.read_text())
+    assert count == 1
+    path.write_text(text)
+    _, splits = prepare("elan", folder, folder.parent / "corpus", *TIERS)
+    assert glosses_by_id(splits) == {"talk-1": "A B", "talk-2": "C =D"}
+
+
+def two_hands(right, left, signers=(None, None)):
+    eaf = document(right, signer=signers[0])
+    eaf.add_tier("left", part=signers[1])
+    for annotation in left:
+        eaf.add_annotation("left", *annotation)
+    return eaf
+
+
+@pytest.mark.parametrize(
+    ("left", "expected"),
+    [
+        ([], (0.5, 2, "A", "B")),
+        ([(400, 950, "A ")], (0.4, 2, "A", "B")),
+        ([(100, 400, "X"), (1100, 2100, "B")], (0.1, 2.1, "X", "A", "B")),
+        ([(500, 1000, "X")], (0.5, 2, "A", "X", "B")),
+        ([(1950, 2400, "B")], (0.5, 2.4, "A", "B", "B")),
+        ([(1000, 1500, "B"), (1500, 2000, "B")], (0.5, 2, "A", "B", "B")),
+    ],
+)
+def test_a_tier_for_each_hand(folder, left, expected):
+    eaf = two_hands([(500, 1000, "A"), (1000, 2000, "B"), (5000, 5900, "C")], left)
+    _, sentences = imported(folder, eaf, "--gloss-tier", "gloss", "--gloss-tier", "left")
+    assert summary(sentences) == [expected, (5, 5.9, "C")]
+
+
+def test_a_held_sign_is_no_pause(folder):
+    eaf = two_hands([(200, 600, "A"), (3000, 3500, "B"), (5000, 5900, "C")], [(100, 2900, "X")])
+    tiers = ["--gloss-tier", "gloss", "--gloss-tier", "left"]
+    _, sentences = imported(folder, eaf, *tiers, "--pause", 1)
+    assert summary(sentences) == [(0.1, 3.5, "X", "A", "B"), (5, 5.9, "C")]
+
+
+def test_two_signers_tiers_do_not_make_one_sentence(folder):
+    eaf = two_hands(GLOSSES, [(100, 900, "X")], signers=("S1", "S2"))
+    with pytest.raises(CorpusError, match="its gloss tiers belong to S1 and S2"):
+        imported(folder, eaf, *TIERS, "--gloss-tier", "left")
+    with pytest.raises(OptionError, match="give one --sentence-tier"):
+        imported(folder, eaf, *TIERS, "--sentence-tier", "left")
+
+
+@pytest.fixture(scope="module")
+def result():
+    return Recognizer("demo").recognize(SAMPLE)
+
+
+@pytest.fixture(params=["this release", "0.2.0"])
+def recognised(request, folder, result):
+    """Our own output, saved again by another program, beside a file that a person made."""
+    document().to_file(folder / "talk.eaf")
+    by_hand = (folder / "talk.eaf").read_text()
+    (folder / "talk.eaf").write_text(by_hand.replace('TIER_ID="gloss"', 'TIER_ID="Glosses"'))
+    text = render(result, "eaf", shutil.copy(SAMPLE, folder / "ours.mp4"), folder)
+    if request.param == "0.2.0":
+        text = re.sub('<PROPERTY NAME="signgloss.digests">.*', "", text)
+    (path := folder / "ours.eaf").write_text(re.sub(r'"(ts|a)(\d+)"', r'"\g<1>10\2"', text))
+    Eaf(path).to_file(path)
+    return path
+
+
+def test_our_own_output_is_no_label_until_it_is_checked(recognised, tmp_path):
+    options = ["--gloss-tier", "Glosses", "--pause", 0.9]
+    done, splits = prepare("elan", recognised.parent, tmp_path / "a", *options)
+    assert sorted(glosses_by_id(splits)) == ["talk-1", "talk-2"]
+    assert "left out: ours.eaf: its glosses are signgloss's own unedited output" in done.stderr
+    with pytest.raises(CorpusError, match="own unedited output"):
+        prepare("elan", recognised, tmp_path / "b", "--gloss-tier", "Sentences")
+    for out, checked in {"c": recognised, "d": recognised.parent}.items():
+        _, splits = prepare(
+            "elan", recognised.parent, tmp_path / out, *options, "--checked", checked
+        )
+        assert glosses_by_id(splits)["ours"] == "WAVE CLAP RISE DROP"
+
+
+def test_our_output_with_a_correction_is_a_label(recognised, tmp_path):
+    recognised.write_text(recognised.read_text().replace(">CLAP<", ">PEEK<"))
+    _, splits = prepare("elan", recognised.parent, tmp_path / "a", "--gloss-tier", "Glosses")
+    assert glosses_by_id(splits)["ours"] == "WAVE PEEK RISE DROP"

@@ -75,10 +75,11 @@ def elan(
     source: Annotated[Path, typer.Argument(help="An .eaf file, or a folder with some below it.")],
     out: Out,
     gloss_tier: Annotated[
-        str | None, typer.Option(help="One annotation a sign. Omit it to list the tiers.")
+        list[str] | None,
+        typer.Option(help="One annotation a sign. Repeat it for each hand. Omit it to list tiers."),
     ] = None,
     sentence_tier: Annotated[
-        str | None, typer.Option(help="One annotation a sentence. Default: divide at pauses.")
+        list[str] | None, typer.Option(help="One annotation a sentence. Default: divide at pauses.")
     ] = None,
     media: Annotated[Path | None, typer.Option(help="The videos' folder, if elsewhere.")] = None,
     camera: Annotated[
@@ -92,12 +93,19 @@ def elan(
         float, typer.Option(min=0, help="Seconds that end a sentence, without --sentence-tier.")
     ] = 2.0,
     signers: Annotated[bool, typer.Option(help="Take the tier's participant as signer.")] = True,
+    checked: Annotated[
+        list[Path] | None,
+        typer.Option(help="A file from recognize, or a folder of them, found right as it is."),
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Import ELAN files and their videos."""
     from signgloss.corpus.prepare.elan.importer import ElanOptions, import_elan
 
-    options = ElanOptions(gloss_tier, sentence_tier, media, camera, spaces, pause, signers, seed)
+    if len(set(sentence_tier or [])) > 1:
+        raise OptionError("give one --sentence-tier; only --gloss-tier can be repeated")
+    tiers = gloss_tier or [], sentence_tier[0] if sentence_tier else None
+    options = ElanOptions(*tiers, media, camera, spaces, pause, signers, seed, checked or [])
     _run(partial(import_elan, source, options), out)
 
 

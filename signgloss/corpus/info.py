@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from signgloss.model.errors import CorpusError
+from signgloss.model.files import exists
 from signgloss.model.stored import read_versioned
 
 FORMAT = 1
@@ -26,6 +27,6 @@ class CorpusInfo(BaseModel):
 
 def read_protocol(corpus: Path) -> Protocol:
     """The protocol of a corpus folder, and so of each manifest in it."""
-    if not (corpus / INFO).exists():
+    if not exists(corpus / INFO):
         return "plain"
     return read_versioned(corpus / INFO, CorpusInfo, FORMAT, CorpusError).protocol

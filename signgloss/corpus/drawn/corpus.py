@@ -12,6 +12,7 @@ from rich.progress import Progress
 from signgloss.corpus.drawn.signer import SIDE, Signer
 from signgloss.corpus.drawn.signs import SIGNS, perform
 from signgloss.model.errors import CorpusError
+from signgloss.model.files import exists
 
 FPS = 10
 _SENTENCES_A_SIGNER = 4
@@ -19,7 +20,7 @@ _SENTENCES_A_SIGNER = 4
 
 def draw_corpus(out: Path, sentences: int, seed: int, progress: Progress) -> None:
     """Dev and test are a fifth of the training split's size. No signer is in two splits."""
-    if out.exists():
+    if exists(out):
         raise CorpusError(f"{out} already exists; choose another --out, or delete it")
     (out / "videos").mkdir(parents=True)
     held_out = max(2, sentences // 5)

@@ -13,6 +13,7 @@ from signgloss.corpus.prepare.release import (
     require_folder,
 )
 from signgloss.model.errors import CorpusError, listed
+from signgloss.model.files import is_dir
 
 _FPS = 30
 _LABELS = "sentence_label/video_map.txt"
@@ -23,7 +24,7 @@ def import_csl_daily(source: Path, draft: Draft) -> None:
     root = require_release(source, _LABELS, "CSL-Daily")
     # The frames come as an archive of their own, which is also unpacked beside the labels.
     beside = root / "frames_512x512"
-    frames = beside if beside.is_dir() else require_folder(root / "sentence/frames_512x512")
+    frames = beside if is_dir(beside) else require_folder(root / "sentence/frames_512x512")
     splits = _read_splits(root / _SPLIT)
     named, uneven = Counter(splits.values()), []
     rows = list(read_columns(root / _LABELS, "name", "length", "gloss"))

@@ -1,6 +1,7 @@
 """Finding things in the folder that the user points at."""
 
 import hashlib
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from signgloss.corpus.info import INFO
 from signgloss.model.errors import CorpusError
+from signgloss.model.files import exists, is_dir, is_file
 
 VIDEO_SUFFIX = re.compile(
     r"\.(mp4|m4v|mov|mpe?g|avi|mkv|webm|wmv|flv|m?ts|m2ts|ogv|mxf|3gp)", re.IGNORECASE
@@ -16,7 +18,7 @@ _MOST_LEVELS = 4
 
 
 def existing(source: Path) -> Path:
-    if not source.exists():
+    if not exists(source):
         raise CorpusError(f"{source} does not exist")
     return source.resolve()
 
@@ -28,7 +30,7 @@ def visible(folder: Path) -> list[Path]:
         for path in folder.iterdir()
         if path.name[0] != "."
         and path.name not in ("__MACOSX", "Thumbs.db", "desktop.ini")
-        and not (path / INFO).exists()
+        and not exists(path / INFO)
     )
 
 
@@ -36,7 +38,7 @@ def files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[
     """Links to folders are followed, but not round a loop."""
     if (real := folder.resolve()) not in above:
         for path in visible(folder):
-            yield from files_under(path, above | {real}) if path.is_dir() else [path]
+            yield from files_under(path, above | {real}) if is_dir(path) else [path]
 
 
 def digest(path: Path) -> bytes:
@@ -59,11 +61,12 @@ def find_release(source: Path, marker: str) -> Path | None:
     """The folder that holds the path `marker`: `source`, or one a few levels below or above it."""
     source = existing(source)
     for folder in [source, *source.parents][: _MOST_LEVELS + 1]:
-        if (folder / marker).exists():
+        if exists(folder / marker):
             return folder
-    for depth in range(1, _MOST_LEVELS):
-        found = sorted(source.glob("*/" * depth + marker))
-        roots = [path.parents[marker.count("/")] for path in found]
+    level = [source] if is_dir(source) else []
+    for _ in range(1, _MOST_LEVELS):
+        level = [below for folder in level for below in _open_folders(folder)]
+        roots = [folder for folder in level if exists(folder / marker)]
         if len({root.resolve() for root in roots}) > 1:
             raise CorpusError(f"{source} holds several releases; name one: {_names(roots)}")
         if roots:
@@ -71,10 +74,15 @@ def find_release(source: Path, marker: str) -> Path | None:
     return None
 
 
+def _open_folders(folder: Path) -> list[Path]:
+    """Unlike a glob, this passes over only what we may not enter, such as lost+found."""
+    return sorted(p for p in folder.iterdir() if is_dir(p) and os.access(p, os.R_OK | os.X_OK))
+
+
 def require_release(source: Path, marker: str, name: str) -> Path:
     if root := find_release(source, marker):
         return root
-    hint = "; unpack it first" if source.is_file() else ""
+    hint = "; unpack it first" if is_file(source) else ""
     raise CorpusError(f"{source} is not an unpacked {name} release: it has no {marker}{hint}")
 
 

@@ -12,6 +12,7 @@ from signgloss.corpus.prepare.release import (
     read_columns,
     require_folder,
 )
+from signgloss.model.files import is_dir
 
 _FPS = 25
 _FRAMES = "features/fullFrame-210x260px"
@@ -60,7 +61,7 @@ def _import(source: Path, layout: _Layout, draft: Draft) -> None:
         for name, signer, glosses in draft.progress.track(rows, description=f"reading {split}"):
             # Both releases' tables say <id>/1/, and only 2014 has it.
             folder = frames / split / name
-            folder = folder / "1" if (folder / "1").is_dir() else folder
+            folder = folder / "1" if is_dir(folder / "1") else folder
             if entry := frames_entry(name, folder, glosses, signer, _FPS, draft):
                 draft.add(split, entry)
         note_shortfall(split, len(rows), draft)

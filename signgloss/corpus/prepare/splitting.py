@@ -4,6 +4,8 @@ import random
 from collections import Counter
 from collections.abc import Mapping, Set
 
+NO_SIGNER = "it names no signer, so it may show one who is held out; name one, or pass --no-signers"
+
 _DEV_SHARE, _TEST_SHARE = 0.15, 0.1
 _FEWEST_FOR_TEST = 4
 

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from rich.progress import Progress
 
+from signgloss.corpus.glosses import unknown_glosses
 from signgloss.corpus.info import CorpusInfo
 from signgloss.corpus.prepare.draft import Draft, Entry
 from signgloss.corpus.spreadsheet import write_table
 from signgloss.model.errors import CorpusError
+from signgloss.model.files import exists
 
 LOG = "prepare.log"
 _MOST_SHOWN = 40
@@ -48,14 +50,18 @@ def _lines(label: str, lines: list[str], most: int | None) -> list[str]:
 
 
 def _refuse_existing(out: Path) -> None:
-    if os.path.lexists(out):
+    if exists(out, follow_symlinks=False):
         raise CorpusError(f"{out} already exists; choose another --out, or delete it")
 
 
 def _write(draft: Draft, home: Path) -> None:
     if empty := [split for split in ("train", "dev") if split not in draft.splits]:
         raise CorpusError(f"no usable sentence is left for {' or '.join(empty)}")
+    vocabulary = {gloss for entry in draft.splits["train"].values() for gloss in entry.glosses}
     for split, entries in draft.splits.items():
+        signed = (gloss for entry in entries.values() for gloss in entry.glosses)
+        if warning := unknown_glosses(split, signed, vocabulary):
+            draft.notes.append(warning)
         write_table(draft.folder / f"{split}.csv", [_row(e, home) for e in entries.values()])
     CorpusInfo(protocol=draft.protocol).write(draft.folder)
     log = "".join(f"{line}\n" for line in remarks(draft, most=None))

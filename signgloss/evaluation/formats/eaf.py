@@ -1,17 +1,27 @@
-"""An ELAN file, in format 2.8. pympi would write one only to a path."""
+"""An ELAN file, in format 2.8."""
 
 import mimetypes
 import os
 import re
+from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import PurePath
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from signgloss.corpus.prepare.elan.document import Annotation, Span
+from signgloss.corpus.prepare.elan.unedited import (
+    ALTERNATIVE_TIER,
+    DIGESTS,
+    GLOSS_TIER,
+    MADE_BY,
+    SENTENCE_TIER,
+    tier_digest,
+)
 from signgloss.evaluation.formats.timeline import UNWRITABLE, provenance, sentences, writable
 from signgloss.model.result import Result
 
-SENTENCE_TIER, GLOSS_TIER = "Sentences", "Glosses"
+__all__ = ["GLOSS_TIER", "SENTENCE_TIER", "as_eaf"]
 
 _SCHEMA = {
     "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
@@ -32,13 +42,15 @@ def as_eaf(result: Result, video: PurePath, folder: PurePath | None) -> str:
         confidence = f"{best.confidence:.0%}, {doubt}" if doubt else f"{best.confidence:.0%}"
         tiers.note("Confidence", SENTENCE_TIER, sentence, confidence)
         for rank, other in enumerate(others, 1):
-            tiers.note(f"Alternative {rank}", SENTENCE_TIER, sentence, other.text or "(no signing)")
+            tier = f"{ALTERNATIVE_TIER} {rank}"
+            tiers.note(tier, SENTENCE_TIER, sentence, other.text or "(no signing)")
 
     now = datetime.now(UTC).isoformat(timespec="seconds")
     root = Element("ANNOTATION_DOCUMENT", _SCHEMA, AUTHOR="", DATE=now, FORMAT="2.8", VERSION="2.8")
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     header.append(_link(video, folder))
-    SubElement(header, "PROPERTY", NAME="signgloss").text = provenance(result)
+    SubElement(header, "PROPERTY", NAME=MADE_BY).text = provenance(result)
+    SubElement(header, "PROPERTY", NAME=DIGESTS).text = " ".join(tiers.digests())
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(tiers.count)
     root.extend(tiers.elements())
     indent(root)
@@ -51,6 +63,8 @@ class _Tiers:
     def __init__(self) -> None:
         self.count = 0
         self._slots: dict[str, int] = {}
+        self._spans: dict[str, Span] = {}
+        self._written: dict[str, list[Annotation]] = defaultdict(list)
         self._tiers = {
             name: Element("TIER", TIER_ID=name, LINGUISTIC_TYPE_REF="timed")
             for name in (SENTENCE_TIER, GLOSS_TIER)
@@ -61,12 +75,15 @@ class _Tiers:
         first, last = f"ts{len(self._slots) + 1}", f"ts{len(self._slots) + 2}"
         self._slots |= {first: start, last: end}
         slots = {"TIME_SLOT_REF1": first, "TIME_SLOT_REF2": last}
-        return self._add(tier, "ALIGNABLE_ANNOTATION", slots, text)
+        return self._add(tier, "ALIGNABLE_ANNOTATION", slots, (start / 1000, end / 1000), text)
 
     def note(self, tier: str, parent: str, about: str, text: str) -> None:
         empty = Element("TIER", TIER_ID=tier, LINGUISTIC_TYPE_REF="note", PARENT_REF=parent)
         self._tiers.setdefault(tier, empty)
-        self._add(tier, "REF_ANNOTATION", {"ANNOTATION_REF": about}, text)
+        self._add(tier, "REF_ANNOTATION", {"ANNOTATION_REF": about}, self._spans[about], text)
+
+    def digests(self) -> list[str]:
+        return [tier_digest(annotations) for annotations in self._written.values()]
 
     def elements(self) -> list[Element]:
         order = Element("TIME_ORDER")
@@ -81,12 +98,14 @@ class _Tiers:
             Element("CONSTRAINT", STEREOTYPE=_ONE_TO_ONE, DESCRIPTION="One for each parent"),
         ]
 
-    def _add(self, tier: str, kind: str, place: dict[str, str], text: str) -> str:
+    def _add(self, tier: str, kind: str, place: dict[str, str], span: Span, text: str) -> str:
         self.count += 1
         key = f"a{self.count}"
         holder = SubElement(self._tiers[tier], "ANNOTATION")
         annotation = SubElement(holder, kind, place, ANNOTATION_ID=key)
         SubElement(annotation, "ANNOTATION_VALUE").text = writable(text)
+        self._spans[key] = span
+        self._written[tier].append(Annotation(*span, writable(text)))
         return key
 
 

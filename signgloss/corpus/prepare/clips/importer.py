@@ -61,8 +61,9 @@ def import_clips(source: Path, options: ClipOptions, draft: Draft) -> None:
     write_table(draft.folder / SIGNS, [r for s in sentences for r in _signs(s, frames, form.fps)])
     for gloss in sorted({r.gloss for r in found} - {r.gloss for r in frames}):
         draft.leave_out(gloss, "none of this gloss's clips is usable")
+    used = {recording for sentence in sentences for recording in sentence.signs}
     draft.notes.append(
-        f"spliced {len(frames)} recordings into {form.width}x{form.height} video "
+        f"spliced {len(used)} recordings into {form.width}x{form.height} video "
         f"at {form.fps:g} fps; {SIGNS} says where each is"
     )
 
@@ -105,6 +106,7 @@ def _compose(
         splits = by_signer(recordings, signers, options.seed, draft)
     else:
         splits = by_recording(recordings, options.seed, draft)
+    recordings = [recording for recording in recordings if recording in splits]
     glosses = {recording.gloss for recording in recordings}
     draft.notes.append(f"the folders give the glosses {listed(sorted(glosses))}")
     if unchecked := glosses - {r.gloss for r in recordings if splits[r] == "dev"}:

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from signgloss.corpus.prepare.draft import Draft, words
+from signgloss.corpus.glosses import words
+from signgloss.corpus.prepare.draft import Draft
 from signgloss.corpus.prepare.folders import digest, existing, files_under, visible
 from signgloss.model.errors import CorpusError, listed
+from signgloss.model.files import is_dir
 
 _SPLIT_NAMES = {"train", "training", "dev", "val", "valid", "validation", "test", "testing"}
 SIGNER_WORDS = "signer|subject|person|participant|speaker|user"
@@ -41,9 +43,9 @@ def find_recordings(source: Path, draft: Draft) -> list[Recording]:
 def _root(source: Path) -> Path:
     root = existing(source)
     # Archives unpack into a folder of their own.
-    while root.is_dir() and len(folders := [p for p in visible(root) if p.is_dir()]) == 1:
+    while is_dir(root) and len(folders := [p for p in visible(root) if is_dir(p)]) == 1:
         root = folders[0]
-    if not root.is_dir() or not folders:
+    if not is_dir(root) or not folders:
         raise CorpusError(
             f"{source} should hold a folder of clips for each of two or more glosses, "
             "such as HELP/1.mp4 and DOCTOR/1.mp4"
@@ -63,7 +65,7 @@ def _root(source: Path) -> Path:
 
 
 def _has_folders(folder: Path) -> bool:
-    return any(map(Path.is_dir, visible(folder)))
+    return any(map(is_dir, visible(folder)))
 
 
 def _is_a_signers(folder: Path) -> bool:
@@ -75,7 +77,7 @@ def _is_a_signers(folder: Path) -> bool:
 def _list(root: Path, draft: Draft) -> Iterator[Recording]:
     for folder in visible(root):
         gloss = "-".join(words(folder.name))
-        if not folder.is_dir() or not gloss:
+        if not is_dir(folder) or not gloss:
             draft.leave_out(folder.name, "it is not in a gloss's folder")
         elif not (paths := list(files_under(folder))):
             draft.leave_out(folder.name, "the folder has no clips")

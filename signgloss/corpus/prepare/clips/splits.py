@@ -5,18 +5,18 @@ from collections.abc import Mapping, Sequence
 
 from signgloss.corpus.prepare.clips.recordings import Recording
 from signgloss.corpus.prepare.draft import SPLITS, Draft
-from signgloss.corpus.prepare.splitting import assign_splits
+from signgloss.corpus.prepare.splitting import NO_SIGNER, assign_splits
 from signgloss.model.errors import CorpusError, listed
 
 
 def by_signer(
     recordings: Sequence[Recording], signers: Mapping[Recording, str], seed: int, draft: Draft
 ) -> dict[Recording, str]:
-    unnamed = [recording for recording in recordings if recording not in signers]
-    safe = {recording.gloss for recording in unnamed}
+    """A recording that names no signer may show one who is held out, so it gets no split."""
+    _leave_out_unnamed(recordings, signers, draft)
     glosses: dict[str, set[str]] = defaultdict(set)
     for recording, signer in signers.items():
-        glosses[signer] |= {recording.gloss} - safe
+        glosses[signer] |= {recording.gloss}
     splits = assign_splits(glosses, seed)
     if "dev" not in splits.values():
         raise CorpusError(
@@ -26,10 +26,22 @@ def by_signer(
     members = {split: sorted(s for s in splits if splits[s] == split) for split in SPLITS}
     sides = "; ".join(f"{split}: {listed(names)}" for split, names in members.items() if names)
     draft.notes.append(f"split by signer, as the file names give them ({sides})")
-    if unnamed:
-        names = listed([recording.name for recording in unnamed])
-        draft.notes.append(f"these name no signer, so they are in train: {names}")
-    return {r: splits[signers[r]] if r in signers else "train" for r in recordings}
+    return {r: splits[signers[r]] for r in recordings if r in signers}
+
+
+def _leave_out_unnamed(
+    recordings: Sequence[Recording], signers: Mapping[Recording, str], draft: Draft
+) -> None:
+    unnamed = [recording for recording in recordings if recording not in signers]
+    lost = {r.gloss for r in unnamed} - {r.gloss for r in signers}
+    if lost or len(unnamed) > len(signers):
+        which = f"all clips of {listed(sorted(lost))}" if lost else "most clips"
+        raise CorpusError(
+            f"{which} name no signer ({listed([r.name for r in unnamed])}), so signers cannot be "
+            "kept to one split. Put the signer in their names, or pass --no-signers"
+        )
+    for recording in unnamed:
+        draft.leave_out(recording.name, NO_SIGNER)
 
 
 def by_recording(recordings: Sequence[Recording], seed: int, draft: Draft) -> dict[Recording, str]:

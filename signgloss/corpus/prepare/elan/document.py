@@ -1,14 +1,14 @@
 """An .eaf file's tiers as timed annotations."""
 
+import math
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+from xml.etree import ElementTree
 
-from pympi import Eaf
-
+from signgloss.corpus.glosses import as_shown
 from signgloss.model.errors import CorpusError
 
 Span = tuple[float, float]
@@ -35,16 +35,30 @@ class Link(NamedTuple):
 
 
 class Document:
+    """Only what is asked for is read, so nothing else in the file can get it refused."""
+
     def __init__(self, path: Path) -> None:
         try:
-            self._eaf = Eaf(path, suppress_version_warning=True)
-            self.links = [_link(media) for media in self._eaf.media_descriptors]
+            root = ElementTree.parse(path).getroot()
+            if root.tag.rpartition("}")[2] != "ANNOTATION_DOCUMENT":
+                raise ValueError(f"it holds <{root.tag}>")
+            self.links = [_link(each.attrib) for each in root.iterfind("*/{*}MEDIA_DESCRIPTOR")]
+            self._times = {
+                slot.get("TIME_SLOT_ID", ""): _milliseconds(time)
+                for slot in root.iterfind("*/{*}TIME_SLOT")
+                if (time := slot.get("TIME_VALUE"))
+            }
         except OSError as error:
             raise CorpusError(f"it cannot be read: {error.strerror}") from None
-        except Exception as error:  # pympi raises the base class for broken XML.
-            cause = error.__context__ or f"{type(error).__name__} {error}"
-            raise CorpusError(f"it is not a whole ELAN file: {cause}") from None
-        self.tiers: list[str] = list(self._eaf.tiers)
+        except (ElementTree.ParseError, ValueError, LookupError) as error:
+            raise CorpusError(f"it is not a whole ELAN file: {error}") from None
+        self.properties = {
+            each.get("NAME", ""): each.text or "" for each in root.iterfind("*/{*}PROPERTY")
+        }
+        self._tiers = {tier.get("TIER_ID", ""): tier for tier in root.iterfind("{*}TIER")}
+        self.tiers = list(self._tiers)
+        if len(self.tiers) < len(root.findall("{*}TIER")):
+            raise CorpusError("two of its tiers have the same name")
 
     def find_tier(self, name: str) -> str | None:
         if name in self.tiers:
@@ -54,43 +68,57 @@ class Document:
 
     def participant(self, tier: str) -> str:
         """Empty where the field only repeats a tier's name, as some projects fill it in."""
-        name = _plain(self._eaf.tiers[tier][2].get("PARTICIPANT", ""))
+        name = _plain(self._tiers[tier].get("PARTICIPANT", ""))
         return "" if name.casefold() in {_plain(t).casefold() for t in self.tiers} else name
 
     def annotations(self, tier: str) -> list[Annotation]:
-        aligned, referring, *_ = self._eaf.tiers[tier]
-        texts = {key: found[2] for key, found in aligned.items()}
-        texts |= {key: found[1] for key, found in referring.items()}
+        found = self._tiers[tier].findall("{*}ANNOTATION/*")
+        texts = {_key(each): each.findtext("{*}ANNOTATION_VALUE", "") for each in found}
+        if len(texts) < len(found):
+            raise CorpusError(f"two annotations on tier {tier!r} have the same id")
         try:
-            spans = self._spans(
-                tier, {k: v for k, v in self._eaf.timeslots.items() if v is not None}
-            )
+            spans = self._spans(tier, dict(self._times))
         except KeyError, RecursionError:
             raise CorpusError(f"tier {tier!r} refers to a tier that is missing") from None
         if untimed := [text for key, text in texts.items() if key not in spans]:
             raise CorpusError(f"{untimed[0]!r} on tier {tier!r} has no time")
         # The sort is stable, so annotations that start together stay in the file's order.
-        found = [Annotation(spans[k][0] / 1000, spans[k][1] / 1000, t) for k, t in texts.items()]
-        return sorted(found, key=lambda annotation: annotation.start)
+        timed = [Annotation(spans[k][0] / 1000, spans[k][1] / 1000, t) for k, t in texts.items()]
+        return sorted(timed, key=lambda annotation: annotation.start)
 
     def _spans(self, tier: str, times: dict[str, float]) -> dict[str, Span]:
         """In milliseconds. Parents go first: a child shares their slots or has only their times."""
-        aligned, referring, attributes, _ = self._eaf.tiers[tier]
-        parent = attributes.get("PARENT_REF")
+        element = self._tiers[tier]
+        parent = element.get("PARENT_REF")
         above = self._spans(parent, times) if parent else {}
-        _fill_in({found[0]: found[1] for found in aligned.values()}, times)
+        slots = {
+            _key(each): (each.get("TIME_SLOT_REF1", ""), each.get("TIME_SLOT_REF2", ""))
+            for each in element.iterfind("*/{*}ALIGNABLE_ANNOTATION")
+        }
+        _fill_in(dict(slots.values()), times)
         spans = {
             key: (times[start], times[end])
-            for key, (start, end, *_) in aligned.items()
+            for key, (start, end) in slots.items()
             if start in times and end in times
         }
         children: dict[str, dict[str, str | None]] = defaultdict(dict)
-        for key, (owner, _, previous, _) in referring.items():
-            children[owner][key] = previous
+        for each in element.iterfind("*/{*}REF_ANNOTATION"):
+            previous = each.get("PREVIOUS_ANNOTATION") or None
+            children[each.get("ANNOTATION_REF", "")][_key(each)] = previous
         for owner, previous_of in children.items():
             if owner in above:
                 spans |= _share_out(above[owner], _in_order(previous_of))
         return spans
+
+
+def _key(annotation: ElementTree.Element) -> str:
+    return annotation.get("ANNOTATION_ID", "")
+
+
+def _milliseconds(text: str) -> float:
+    if not math.isfinite(time := float(text)):
+        raise ValueError(f"{text!r} is not a time")
+    return time
 
 
 def _fill_in(following: dict[str, str], times: dict[str, float]) -> None:
@@ -123,8 +151,8 @@ def _share_out(span: Span, keys: list[str]) -> Iterator[tuple[str, Span]]:
 def _link(media: dict[str, str]) -> Link:
     urls = [url for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL") if (url := media.get(key))]
     sound = media.get("MIME_TYPE", "").startswith("audio") or any(map(_SOUND.search, urls))
-    return Link(urls, float(media.get("TIME_ORIGIN") or 0) / 1000, sound)
+    return Link(urls, _milliseconds(media.get("TIME_ORIGIN") or "0") / 1000, sound)
 
 
 def _plain(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip()
+    return as_shown(name).strip()

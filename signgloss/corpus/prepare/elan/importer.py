@@ -1,18 +1,21 @@
 """From ELAN files and their videos to a corpus."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from signgloss.corpus.prepare.draft import SPLITS, Draft, Entry, Length, words
-from signgloss.corpus.prepare.elan.document import Document
+from signgloss.corpus.glosses import words
+from signgloss.corpus.prepare.draft import SPLITS, Draft, Entry, Length
+from signgloss.corpus.prepare.elan.document import Annotation, Document
 from signgloss.corpus.prepare.elan.media import Library, Media
-from signgloss.corpus.prepare.elan.sentences import Passage, by_pause, by_sentence
+from signgloss.corpus.prepare.elan.sentences import Passage, by_pause, by_sentence, merge_tiers
+from signgloss.corpus.prepare.elan.unedited import is_unedited
 from signgloss.corpus.prepare.folders import existing, files_under, originals
 from signgloss.corpus.prepare.lengths import file_length
-from signgloss.corpus.prepare.splitting import assign_splits
+from signgloss.corpus.prepare.splitting import NO_SIGNER, assign_splits
 from signgloss.model.errors import CorpusError, OptionError, VideoError, listed
+from signgloss.model.files import is_dir
 from signgloss.model.timing import fewest_frames
 
 # Neighbouring sentences overlap this little when each has grown to hold its glosses.
@@ -21,7 +24,7 @@ _TOUCHING_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class ElanOptions:
-    gloss_tier: str | None
+    gloss_tiers: Sequence[str]
     sentence_tier: str | None = None
     media: Path | None = None
     camera: str | None = None
@@ -29,16 +32,19 @@ class ElanOptions:
     pause: float = 2.0
     signers: bool = True
     seed: int = 0
+    checked: Sequence[Path] = ()
+    """Files, or folders of them, in which a person found what was recognised to be right."""
 
 
 def import_elan(source: Path, options: ElanOptions, draft: Draft) -> None:
     source = existing(source)
-    root = source if source.is_dir() else source.parent
+    root = source if is_dir(source) else source.parent
     files = list(files_under(root))
-    eafs = [p for p in files if p.suffix.lower() == ".eaf"] if source.is_dir() else [source]
+    eafs = [p for p in files if p.suffix.lower() == ".eaf"] if is_dir(source) else [source]
     if not eafs:
         raise CorpusError(f"{source} holds no .eaf file")
     library = Library(files_under(existing(options.media)) if options.media else files)
+    options = replace(options, checked=[existing(path) for path in options.checked])
     tiers: dict[str, None] = {}
     entries: list[Entry] = []
     for path in draft.progress.track(eafs, description="reading"):
@@ -49,8 +55,7 @@ def import_elan(source: Path, options: ElanOptions, draft: Draft) -> None:
             entries += _File(path, name, document, options, draft).entries(library)
         except (CorpusError, OptionError) as error:
             draft.leave_out(name, error)
-    if not entries:
-        _blame_tiers(list(tiers), options, draft)
+    _blame_tiers(list(tiers), options, draft)
     # A copy of a video in dev would be scored as if it were new.
     original = originals(entry.video for entry in entries)
     entries = [replace(entry, video=original[entry.video]) for entry in entries]
@@ -58,12 +63,12 @@ def import_elan(source: Path, options: ElanOptions, draft: Draft) -> None:
 
 
 def _blame_tiers(tiers: list[str], options: ElanOptions, draft: Draft) -> None:
-    """One wrong name fails every file, and is better said once."""
+    """A name that no file has is mistyped, which is better said once."""
     present = f"the tiers are {', '.join(map(repr, tiers))}"
     known = {words(tier) for tier in tiers}
-    named = [name for name in (options.gloss_tier, options.sentence_tier) if name]
+    named = [name for name in (*options.gloss_tiers, options.sentence_tier) if name]
     wrong = [name for name in named if words(name) not in known]
-    if tiers and (wrong or not options.gloss_tier):
+    if tiers and (wrong or not options.gloss_tiers):
         draft.left_out.clear()
         cause = f"there is no tier {wrong[0]!r}" if wrong else "name a tier with --gloss-tier"
         raise CorpusError(f"{cause}; {present}")
@@ -78,8 +83,9 @@ class _File:
     draft: Draft
 
     def entries(self, library: Library) -> Iterator[Entry]:
-        tier = self._tier(self.options.gloss_tier)
-        passages = self._passages(tier)
+        tiers = self._gloss_tiers()
+        signer = self._signer(tiers)
+        passages = self._passages(merge_tiers(list(tiers.values())))
         media = library.video_of(self.path, self.document.links, self.options.camera)
         try:
             whole = file_length(media.path)
@@ -88,7 +94,6 @@ class _File:
         if media.remark:
             self.draft.notes.append(f"{self.name}: {media.remark}")
         stem = "_".join(words(self.name.rpartition(".")[0] or self.name))
-        signer = self.document.participant(tier) if self.options.signers else ""
         for number, passage in enumerate(passages, 1):
             label = stem if len(passages) == 1 else f"{stem}-{number}"
             try:
@@ -97,21 +102,55 @@ class _File:
             except CorpusError as error:
                 self.draft.leave_out(f"{self.name}, sentence {passage.sentence}", error)
 
-    def _tier(self, name: str | None) -> str:
-        if name and (tier := self.document.find_tier(name)):
-            return tier
-        present = ", ".join(map(repr, self.document.tiers))
-        raise CorpusError(f"it has no tier {name!r}; its tiers are {present}")
+    def _tier(self, name: str) -> str:
+        if (tier := self.document.find_tier(name)) is None:
+            raise CorpusError(self._lacks([name]))
+        return tier
 
-    def _passages(self, tier: str) -> list[Passage]:
+    def _lacks(self, names: Sequence[str]) -> str:
+        present = ", ".join(map(repr, self.document.tiers))
+        return f"it has no tier {' or '.join(map(repr, names))}; its tiers are {present}"
+
+    def _gloss_tiers(self) -> dict[str, list[Annotation]]:
+        """Those that have glosses. A file may well have none for one hand."""
+        found = {name: self.document.find_tier(name) for name in self.options.gloss_tiers}
+        tiers = [tier for tier in dict.fromkeys(found.values()) if tier is not None]
+        if not tiers:
+            raise CorpusError(self._lacks(list(found)))
+        if missing := [name for name, tier in found.items() if tier is None]:
+            self.draft.notes.append(f"{self.name}: {self._lacks(missing)}")
+        filled = {tier: glosses for tier in tiers if (glosses := self._annotations(tier))}
+        if not filled:
+            raise CorpusError(f"tier {' and '.join(map(repr, tiers))} has no glosses")
+        checked = any(map(self.path.resolve().is_relative_to, self.options.checked))
+        if not checked and any(is_unedited(self.document, tier) for tier in filled):
+            raise CorpusError(
+                "its glosses are signgloss's own unedited output. Correct them or, if a person "
+                "has found them right, name the file or its folder with --checked"
+            )
+        return filled
+
+    def _annotations(self, tier: str) -> list[Annotation]:
         glosses = []
         for gloss in self.document.annotations(tier):
             if words(gloss.text):
                 glosses.append(gloss)
             else:
                 self.draft.leave_out(f"{self.name}, gloss at {gloss.start:.2f} s", "it is empty")
-        if not glosses:
-            raise CorpusError(f"tier {tier!r} has no glosses")
+        return glosses
+
+    def _signer(self, tiers: Iterable[str]) -> str:
+        if not self.options.signers:
+            return ""
+        names = {n.casefold(): n for n in map(self.document.participant, tiers) if n}
+        if len(names) > 1:
+            raise CorpusError(
+                f"its gloss tiers belong to {' and '.join(names.values())}, and a sentence has one "
+                "signer. Name one signer's tiers or, if these are one person, pass --no-signers"
+            )
+        return next(iter(names.values()), "")
+
+    def _passages(self, glosses: list[Annotation]) -> list[Passage]:
         if not self.options.sentence_tier:
             return by_pause(glosses, self.options.pause)
         sentences = self.document.annotations(self._tier(self.options.sentence_tier))
@@ -172,14 +211,18 @@ def _split(entries: list[Entry], options: ElanOptions, draft: Draft) -> None:
     }
     unit, keys = next((u, keys) for u, keys in units.items() if len(set(keys) - {""}) > 1)
     splits = assign_splits({key: set() for key in keys if key}, options.seed)
-    _add_apart([(e, splits.get(key, "train")) for e, key in zip(entries, keys, strict=True)], draft)
+    placed = []
+    for entry, key in zip(entries, keys, strict=True):
+        if key:
+            placed.append((entry, splits[key]))
+        else:
+            draft.leave_out(entry.id, NO_SIGNER)
+    _add_apart(placed, draft)
     if unit != "signer":
         draft.notes.append(f"split by {unit}, with no signers told apart")
         return
     held_out = listed([f"{key} ({split})" for key, split in splits.items() if split != "train"])
     draft.notes.append(f"split by signer, taken from the tier's participant; held out {held_out}")
-    if unnamed := [entry.id for entry in entries if not entry.signer]:
-        draft.notes.append(f"these name no signer, so they are in train: {listed(unnamed)}")
 
 
 def _add_apart(placed: list[tuple[Entry, str]], draft: Draft) -> None:

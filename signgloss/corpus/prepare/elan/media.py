@@ -1,6 +1,5 @@
 """Finding the video that an .eaf file was made with, after both have moved."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,6 +11,7 @@ from signgloss.corpus.paths import Finder, fold
 from signgloss.corpus.prepare.elan.document import Link
 from signgloss.corpus.prepare.folders import VIDEO_SUFFIX
 from signgloss.model.errors import CorpusError, listed
+from signgloss.model.files import is_file
 
 
 class Media(NamedTuple):
@@ -51,7 +51,7 @@ class Library:
         paths = _paths(link)
         places = [eaf.parent / path for path in paths] + [eaf.parent / path.name for path in paths]
         found = (self._finder.find(place, any_case=True) for place in places)
-        return next((path for path in found if os.path.isfile(path)), None)  # noqa: PTH113
+        return next((path for path in found if is_file(path)), None)
 
     def _search(self, eaf: Path, link: Link) -> Path | None:
         """By name anywhere in the library, and failing that in another format."""

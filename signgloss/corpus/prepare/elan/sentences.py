@@ -1,9 +1,10 @@
-"""Gathering a tier's glosses into sentences."""
+"""Gathering the glosses of one tier or several into sentences."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from signgloss.corpus.glosses import words
 from signgloss.corpus.prepare.elan.document import Annotation
 
 
@@ -16,6 +17,25 @@ class Passage(NamedTuple):
         """Wide enough for every gloss: annotators often start one just before its sentence."""
         parts = [self.sentence, *self.glosses]
         return min(part.start for part in parts), max(part.end for part in parts)
+
+
+def merge_tiers(tiers: Sequence[Sequence[Annotation]]) -> list[Annotation]:
+    """In order of starting. A gloss that is on several tiers at once is one two-handed sign."""
+    signs: list[Annotation] = []
+    # For each sign that is still going on, the tiers on which it has been seen.
+    hands: dict[int, set[int]] = {}
+    glosses = [(gloss, hand) for hand, tier in enumerate(tiers) for gloss in tier]
+    for gloss, hand in sorted(glosses, key=lambda each: each[0].start):
+        hands = {at: seen for at, seen in hands.items() if signs[at].end >= gloss.start}
+        for at, seen in hands.items():
+            if hand not in seen and _same_sign(signs[at], gloss):
+                signs[at] = signs[at]._replace(end=max(signs[at].end, gloss.end))
+                seen.add(hand)
+                break
+        else:
+            hands[len(signs)] = {hand}
+            signs.append(gloss)
+    return signs
 
 
 def by_sentence(
@@ -37,11 +57,20 @@ def by_sentence(
 
 def by_pause(glosses: Sequence[Annotation], pause: float) -> list[Passage]:
     passages: list[Passage] = []
+    # One hand may hold a sign while the other has finished several.
+    end = 0.0
     for gloss in glosses:
-        if not passages or gloss.start - passages[-1].glosses[-1].end > pause:
+        if not passages or gloss.start - end > pause:
             passages.append(Passage(gloss, []))
         passages[-1].glosses.append(gloss)
+        end = max(end, gloss.end)
     return passages
+
+
+def _same_sign(a: Annotation, b: Annotation) -> bool:
+    """A sign that one hand repeats after the other may overlap it a little."""
+    shorter = min(a.end - a.start, b.end - b.start)
+    return words(a.text) == words(b.text) and 2 * _overlap(a, b) >= shorter
 
 
 def _overlap(a: Annotation, b: Annotation) -> float:

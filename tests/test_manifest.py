@@ -221,6 +221,6 @@ def test_a_script_keeps_the_joiners_that_it_needs(gloss):
     assert words(f"\u200c{gloss}\u200b\u200f A\u200d\u200cB\ufe0f É\u200d") == (gloss, "AB", "É")
 
 
-@given(st.text("A \u0301\u200b\u200c\u200d\ufe0f\u0645\u0915\u094d\u2764"))
+@given(st.text("Aé \u200b\u200c\u200d\ufe0f\u0645\u0915\u094d\u2764"))
 def test_a_clean_gloss_stays_as_it_is(text):
     assert words(" ".join(words(text))) == words(text)

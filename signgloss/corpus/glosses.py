@@ -30,7 +30,8 @@ def words(text: str) -> tuple[str, ...]:
 
 def as_shown(text: str) -> str:
     """In NFC, and without the invisible characters that make no difference to how it looks."""
-    text = _SELECTORS.sub(_needed_selectors, _NEVER_SHOWN.sub("", text))
+    text = unicodedata.normalize("NFC", _NEVER_SHOWN.sub("", text))
+    text = _SELECTORS.sub(_needed_selectors, text)
     return unicodedata.normalize("NFC", _JOINERS.sub(_needed_joiner, text))
 
 

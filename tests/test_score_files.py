@@ -108,7 +108,7 @@ def test_unknown_ids_are_listed_even_where_their_videos_agree(errors):
     ("read", "name", "text", "cause"),
     [
         (read_side, "a.stm", "x 1 s 0 1 A\n\nx 1 0 1 A\n", "line 3: expected ID CHANNEL SIGNER"),
-        (read_side, "a.stm", "x 1 s 0 1 A\nx 1 s 1 2 B", "line 2: id 'x' is already used"),
+        (read_side, "a.stm", "x 1 s 0 1 A\nx 1 s 0 1 B", "line 2: id 'x' is already used"),
         (read_side, "a.stm", "x 1 s 0 1 { A / B }", "line 1: NIST's { notation"),
         (read_side, "a.stm", "x 1 s 0 1 Ä".encode("cp1252"), "is not UTF-8"),
         (read_side, "a.ctm", "x 1 0 1 A B", "line 1: expected ID CHANNEL START"),

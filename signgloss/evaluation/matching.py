@@ -7,6 +7,7 @@ from pathlib import Path
 
 from signgloss.evaluation.formats.ctm import ctm_id
 from signgloss.evaluation.reading import Side
+from signgloss.evaluation.segments import divide
 from signgloss.evaluation.text import composed
 from signgloss.evaluation.transcript import Transcript
 from signgloss.model.errors import CorpusError, listed
@@ -25,8 +26,10 @@ def match(reference: Side, hypothesis: Side) -> list[Transcript | None]:
         places = index.places(heard)
         if not places:
             unknown.append(heard.name)
-        for place in places:
-            if (earlier := matched.setdefault(place, heard)).candidates != heard.candidates:
+            continue
+        shares = divide(heard, {place: reference.transcripts[place] for place in places})
+        for place, share in shares.items():
+            if (earlier := matched.setdefault(place, share)).candidates != share.candidates:
                 raise CorpusError(
                     f"{earlier.origin} and {heard.origin} are different hypotheses for "
                     f"{reference.transcripts[place].name}"
@@ -54,12 +57,12 @@ class _Index:
                 self._places[key].setdefault(said.excerpt, []).append(place)
 
     def places(self, heard: Transcript) -> list[int]:
-        """More than one only where the reference lists the very same clip again."""
+        """More than one only for a recording's segments, or the very same clip listed again."""
         for key in _sought(heard):
             offered = self._places.get(key, {})
             excerpts = (heard.excerpt, None) if heard.excerpt and key[0] != "id" else offered
             places = sorted(at for excerpt in excerpts for at in offered.get(excerpt, []))
-            if heard.id and key[0] != "id":
+            if heard.id and key[0] not in ("id", "segment", "any case"):
                 places = [at for at in places if not self._references[at].id]
             if key[0] in ("stem", "ctm") or (key[0] == "id" and not heard.id):
                 places = self._without_namesakes(places, heard)
@@ -88,6 +91,10 @@ class _Index:
 def _offered(said: Transcript) -> Iterator[_Key]:
     if said.id:
         yield "id", composed(said.id)
+    if said.channel:
+        yield "any case", said.id.lower()
+    if said.span:
+        yield "segment", said.id, said.channel, said.signer, str(said.span)
     if said.video:
         yield "file", _real(said.folder / said.video)
         yield "spelt", *_parts(said.video)
@@ -99,8 +106,12 @@ def _offered(said: Transcript) -> Iterator[_Key]:
 
 def _sought(heard: Transcript) -> Iterator[_Key]:
     """Surest first. The endings find a corpus that moved, but never take dev/1 for test/1."""
+    if heard.span:
+        yield "segment", heard.id, heard.channel, heard.signer, str(heard.span)
     if heard.id:
         yield "id", composed(heard.id)
+    if heard.channel:
+        yield "any case", heard.id.lower()  # As sclite compares them.
     if heard.video:
         yield "file", _real(heard.folder / heard.video)
         yield "ending", *_parts(heard.video)
@@ -125,7 +136,10 @@ def _folder(video: Path) -> list[str]:
 
 
 def _real(video: Path) -> str:
-    return str(video) if "\0" in str(video) else os.path.realpath(video)
+    try:
+        return os.path.realpath(video)
+    except ValueError:  # No file here can have this name.
+        return str(video)
 
 
 def _parts(video: Path) -> list[str]:

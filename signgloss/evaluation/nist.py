@@ -1,41 +1,65 @@
-"""NIST's formats: STM has a sentence a line, and CTM a word a line."""
+"""NIST's formats: STM has a segment of a recording a line, and CTM a word a line."""
 
 import re
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from signgloss.evaluation.text import numbered_fields
-from signgloss.evaluation.transcript import Transcript
+from signgloss.evaluation.transcript import Span, Transcript, WordTime
 from signgloss.model.errors import CorpusError
 
-# Nothing is computed from the times. They only show that the columns are where they should be.
 _NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 _STM_START = re.compile(rf"\S+ \S+ \S+ {_NUMBER} {_NUMBER}")
 _CTM_LINE = re.compile(rf"\S+ \S+ {_NUMBER} {_NUMBER} \S+( ({_NUMBER}|NA))?")
-_UNSUPPORTED = {"{", "<ALT_BEGIN>", "IGNORE_TIME_SEGMENT_IN_SCORING"}
+_UNSUPPORTED = {"{", "<ALT_BEGIN>"}
+_IGNORED = re.compile("IGNORE_TIME_SEGMENT_IN_SCORING|IGNORETIMESEGMENTINSCORING", re.IGNORECASE)
 
 
 def read_stm(path: Path, text: str) -> list[Transcript]:
-    found: dict[str, Transcript] = {}
+    found: dict[tuple[str, str, str, Span], Transcript] = {}
     for origin, fields in numbered_fields(path, text):
         if not _STM_START.fullmatch(" ".join(fields[:5])):
             raise _misshapen(origin, fields, "ID CHANNEL SIGNER START END GLOSS...")
-        name, _, signer, _, _, *words = fields
-        if name in found:
-            raise CorpusError(f"{origin}: id {name!r} is already used in {found[name].origin}")
+        name, channel, signer, start, end, *words = fields
+        span = Span(_seconds(start), _seconds(end))
+        if earlier := found.get(key := (name, channel, signer, span)):
+            raise CorpusError(
+                f"{origin}: id {name!r} is already used, with the same times, in {earlier.origin}"
+            )
         # sclite takes a first word in angle brackets for the sentence's labels.
         if words and re.fullmatch("<.*>", words[0]):
             del words[0]
-        found[name] = Transcript(origin, (_plain(origin, words),), name, signer=signer)
-    return list(found.values())
+        found[key] = Transcript(
+            origin,
+            (_plain(origin, words),),
+            name,
+            signer=signer,
+            channel=channel.lower(),
+            span=span,
+            ignored=any(map(_IGNORED.search, words)),
+        )
+    uses = Counter(segment.id for segment in found.values())
+    return [replace(segment, one_of_several=uses[segment.id] > 1) for segment in found.values()]
 
 
 def read_ctm(path: Path, text: str) -> list[Transcript]:
-    found: dict[str, tuple[str, list[str]]] = {}
+    found: dict[tuple[str, str], tuple[str, list[str], list[WordTime]]] = {}
     for origin, fields in numbered_fields(path, text):
         if not _CTM_LINE.fullmatch(" ".join(fields)):
             raise _misshapen(origin, fields, "ID CHANNEL START DURATION GLOSS [CONFIDENCE]")
-        found.setdefault(fields[0], (origin, []))[1].extend(_plain(origin, fields[4:5]))
-    return [Transcript(origin, (tuple(words),), name) for name, (origin, words) in found.items()]
+        _, words, times = found.setdefault((fields[0], fields[1].lower()), (origin, [], []))
+        words.extend(_plain(origin, fields[4:5]))
+        start, duration = map(_seconds, fields[2:4])
+        times.append(WordTime(start, start + duration / 2))
+    return [
+        Transcript(origin, (tuple(words),), name, channel=channel, times=tuple(times))
+        for (name, channel), (origin, words, times) in found.items()
+    ]
+
+
+def _seconds(field: str) -> float:
+    return float(field.replace(",", "."))
 
 
 def _plain(origin: str, words: list[str]) -> tuple[str, ...]:

@@ -26,7 +26,9 @@ class Scored:
 
 def score_side(reference: Side, hypothesis: Side, protocol: Protocol) -> list[Scored]:
     pairs = zip(reference.transcripts, match(reference, hypothesis), strict=True)
-    return [score_sentence(said, heard, protocol) for said, heard in pairs]
+    if all(said.ignored for said in reference.transcripts):
+        raise CorpusError(f"{reference.path} lists no sentences but ignored ones")
+    return [score_sentence(said, heard, protocol) for said, heard in pairs if not said.ignored]
 
 
 def score_sentence(said: Transcript, heard: Transcript | None, protocol: Protocol) -> Scored:

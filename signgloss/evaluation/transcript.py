@@ -2,9 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from signgloss.corpus.manifest import Sentence
 from signgloss.model.options import Excerpt
+
+
+class Span(NamedTuple):
+    start: float
+    end: float
+
+
+class WordTime(NamedTuple):
+    start: float
+    midpoint: float
 
 
 @dataclass(frozen=True)
@@ -21,6 +32,16 @@ class Transcript:
     excerpt: Excerpt | None = None
     signer: str = ""
     uncertain: bool | None = None
+    channel: str = ""
+    """In STM and CTM."""
+    times: tuple[WordTime, ...] = ()
+    """In CTM, of each word."""
+    span: Span | None = None
+    """In STM."""
+    one_of_several: bool = False
+    """Its recording has other segments, under the same id."""
+    ignored: bool = False
+    """Whatever was recognised in this segment is not scored."""
 
     @classmethod
     def of(cls, sentence: Sentence, folder: Path = Path()) -> Transcript:
@@ -37,6 +58,8 @@ class Transcript:
 
     @property
     def name(self) -> str:
+        if self.span and self.one_of_several:
+            return f"{self.id} at {self.span.start:g} s"
         start = f" at {self.excerpt.start:g} s" if self.excerpt and self.excerpt.start else ""
         return self.id or f"{self.video}{start}"
 

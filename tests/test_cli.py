@@ -1,13 +1,27 @@
+import errno
 import json
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import SAMPLE, SAMPLE_TEXT, SAMPLES, pictures_of, run, write_frames, write_video
+from support import (
+    SAMPLE,
+    SAMPLE_TEXT,
+    SAMPLES,
+    changed_demo,
+    pictures_of,
+    run,
+    write_frames,
+    write_video,
+)
 
-from signgloss import OptionError, Result
+from signgloss import OptionError, Recognizer, Result
+from signgloss.cli import main
 from signgloss.cli.finding import find_videos
+from signgloss.cli.origins import RECORD
 from signgloss.cli.output import Output
 from signgloss.corpus.manifest import read_manifest
 
@@ -46,7 +60,11 @@ def lay_out(folder, *names, content=b""):
 
 
 def listing(folder):
-    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if shown(p))
+
+
+def shown(path):
+    return path.is_file() and path.name != RECORD
 
 
 @pytest.mark.parametrize(
@@ -96,16 +114,15 @@ def test_what_would_be_invalid_is_refused_before_any_work(tmp_path):
 def test_a_second_run_does_only_what_is_missing_and_overwrites_nothing(tmp_path):
     lay_out(tmp_path, "in/a.mp4", "in/day/b.mp4", content=SAMPLE.read_bytes())
     shutil.copy(SAMPLES / "cross-snip-wave-peek-clap.mp4", tmp_path / "in" / "a long one.mp4")
-    # Reading this video would fail.
-    lay_out(tmp_path, "in/kept.mp4", "out/kept.srt", content=b"mine")
     command = ["recognize", "in", "in/a.mp4", "--model", "demo", "--format", "srt", "--out", "out"]
     first = run(*command, "--max-seconds", 5, cwd=tmp_path, status=1)
     assert "failed:\n  in/a long one.mp4: the video is longer than the limit of 5" in first.stderr
-    assert listing(tmp_path / "out") == ["a.srt", "day/b.srt", "kept.srt"]
+    assert listing(tmp_path / "out") == ["a.srt", "day/b.srt"]
     assert SAMPLE_TEXT in (tmp_path / "out/day/b.srt").read_text()
+    (tmp_path / "out/a.srt").write_text("mine")
     second = run(*command, cwd=tmp_path)
-    assert second.stderr.endswith("1 recognised, 3 skipped, 0 failed\n")
-    assert (tmp_path / "out/kept.srt").read_text() == "mine"
+    assert second.stderr.endswith("1 recognised, 2 skipped, 0 failed\n")
+    assert (tmp_path / "out/a.srt").read_text() == "mine"
     assert first.stdout == second.stdout == ""
 
 
@@ -145,5 +162,156 @@ def test_phoenix_frame_folders_go_by_their_sentences_id(tmp_path):
         write_frames(tmp_path / name / "1", pictures_of(SAMPLE)[:14])
     given = [tmp_path], [tmp_path / "a", tmp_path / "b/1"]
     for folders in given:
-        lines = run("recognize", *folders, "--model", "demo", "--format", "ctm").stdout.splitlines()
+        command = ["recognize", *folders, "--model", "demo", "--format", "ctm", "--fps", 10]
+        lines = run(*command).stdout.splitlines()
         assert {line.split()[0] for line in lines} - {";;"} == {"a", "b"}
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capfd):
+    """Run in this process, where faults can be made. Gives the status and standard error."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["signgloss", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, capfd.readouterr().err
+
+    return command
+
+
+@pytest.fixture
+def recognize(command, tmp_path):
+    lay_out(tmp_path, "in/a.mp4", content=SAMPLE.read_bytes())
+    return lambda *options: command("recognize", "in", "--model", "demo", "--out", "out", *options)
+
+
+def failing(error):
+    def fail(*_, **__):
+        raise error
+
+    return fail
+
+
+def test_a_stale_file_is_named_and_left_alone(recognize, tmp_path):
+    assert recognize()[0] == 0
+    written = Path("out/a.txt").read_bytes()
+    for options, cause in [
+        (["--model", changed_demo(tmp_path / "other")], "version was"),
+        (["--beta", 3], "is now 3.0"),
+        (["--crop", "0,0,99,99"], "crop was None and is now 0,0,99,99"),
+    ]:
+        status, said = recognize(*options)
+        assert (status, "out/a.txt was left as it is" in said, cause in said) == (1, True, True)
+    assert recognize("--fps", 50, "--max-seconds", 99)[0] == 0
+    # Neither its size nor its modification time gives this one away.
+    video = Path("in/a.mp4")
+    before = video.stat()
+    video.write_bytes(video.read_bytes()[::-1])
+    os.utime(video, ns=(before.st_atime_ns, before.st_mtime_ns))
+    status, said = recognize()
+    assert (status, "the video has changed" in said) == (1, True)
+    assert Path("out/a.txt").read_bytes() == written
+
+
+def test_a_corrected_file_is_skipped_after_both_folders_move(recognize, tmp_path, monkeypatch):
+    recognize()
+    Path("out/a.txt").write_text("corrected")
+    for name in ("in", "out"):
+        shutil.copytree(name, f"moved/{name}", copy_function=shutil.copy)
+    monkeypatch.chdir("moved")
+    monkeypatch.setattr(Recognizer, "recognize", failing(AssertionError))
+    assert recognize() == (0, "skipped in/a.mp4: out/a.txt is up to date\n")
+    monkeypatch.setattr("signgloss.cli.origins.digest", failing(AssertionError))
+    assert recognize()[0] == 0
+
+
+def test_a_folder_of_frames_goes_stale_by_a_frame_or_its_rate(command, tmp_path):
+    frames = write_frames(tmp_path / "frames", pictures_of(SAMPLE)[:8])
+    given = ["recognize", frames, "--model", "demo", "--out", "out", "--fps"]
+    assert command(*given, 10)[0] == 0
+    (frames / ".DS_Store").write_text("left by a file manager")
+    assert [command(*given, fps)[0] for fps in (10, 25)] == [0, 1]
+    shutil.copy(frames / "frame1.png", frames / "frame8.png")
+    assert command(*given, 10)[0] == 1
+
+
+@pytest.mark.parametrize("form", ["text", "json", "vtt", "srt", "eaf", "ctm"])
+def test_a_file_of_unknown_origin_must_hold_todays_result(command, recognize, form):
+    Path("in").rename("old")
+    command("recognize", "old", "--model", "demo", "--out", "out", "--format", form)
+    Path("old").rename("in")
+    record = Path("out", RECORD)
+    record.write_bytes(record.read_bytes()[:-9])
+    assert recognize("--format", form)[0] == 0
+    (file,) = Path("out").glob("a.*")
+    file.write_text(corrected := file.read_text().replace("CLAP", "SNIP"))
+    assert recognize("--format", form)[0] == 0
+    record.unlink()
+    status, said = recognize("--format", form)
+    assert (status, f"{file} was left" in said, "origin is unknown" in said) == (1, True, True)
+    assert recognize("--format", form, "--accept-existing")[0] == 0
+    assert recognize("--format", form)[0] == 0
+    assert file.read_text() == corrected
+
+
+def test_a_disk_that_fails_for_a_moment_gets_nothing_overwritten(tmp_path, demo, monkeypatch):
+    (video,) = videos = find_videos(SAMPLE)
+    output, result = Output(videos, "srt", tmp_path), demo.recognize(SAMPLE)
+    with monkeypatch.context() as disk:
+        for name in ("link", "stat", "lstat"):
+            disk.setattr(os, name, failing(OSError(errno.EIO, "Input/output error")))
+        output.put(video.path, result)
+        output.file(video.path).write_text(mine := output.file(video.path).read_text() + "mine")
+        with pytest.raises(OptionError, match="left as it is"):
+            output.put(video.path, result)
+    assert SAMPLE_TEXT in mine
+    assert [path.read_text() for path in tmp_path.iterdir()] == [mine]
+
+
+def test_every_video_in_a_folder_is_found_or_named(tmp_path, capfd):
+    names = ["MOV001.MOD", "VTS_01_1.VOB", "a.asf", "AVSEQ01.DAT", "no suffix", "a.mp4.bak"]
+    lay_out(tmp_path, *names, ".a.mp4", ".old/a.mp4", "made/a.mp4", content=SAMPLE.read_bytes())
+    lay_out(tmp_path, "MOV001.MOI", "VIDEO_TS.IFO", "made/corpus.json", "tape.dv", content=b"{}")
+    write_video(tmp_path / "b.gif", pictures_of(SAMPLE)[:3], codec="gif", pix_fmt="rgb8")
+    os.mkfifo(tmp_path / "pipe")
+    found = {video.path.name for video in find_videos(tmp_path)}
+    assert found == {*names, "b.gif", "tape.dv"}
+    named = ", ".join(str(tmp_path / name) for name in (".a.mp4", ".old", "made"))
+    assert capfd.readouterr().err.endswith(f"only when named: {named}\n")
+
+
+def test_a_gif_among_frames_does_not_hide_them(tmp_path):
+    frames = write_frames(tmp_path / "frames", pictures := pictures_of(SAMPLE)[:3])
+    gif = write_video(frames / "preview.gif", pictures, codec="gif", pix_fmt="rgb8")
+    assert [video.path for video in find_videos(frames)] == [frames, gif]
+
+
+def test_each_limit_names_its_option(command, recognize):
+    Path("m.csv").write_text("video,glosses\nin/a.mp4,WAVE\n")
+    for option in ("--max-seconds", "--max-pixels"):
+        evaluated = command("evaluate", "m.csv", "--model", "demo", option, 2)
+        for status, said in (recognize(option, 2), evaluated):
+            assert (status, f"; {option} raises it\n" in said) == (1, True)
+        assert recognize(option, 0) == (1, f"error: {option} must be more than 0\n")
+
+
+def test_a_lack_of_memory_is_said_in_words(command, recognize, monkeypatch):
+    Path("m.csv").write_text("video,glosses\nin/a.mp4,WAVE\n")
+    monkeypatch.setattr(Recognizer, "recognize", failing(MemoryError()))
+    for status, said in (recognize(), command("evaluate", "m.csv", "--model", "demo")):
+        assert (status, "there is not enough memory" in said) == (1, True)
+
+
+@pytest.mark.parametrize("console", ["ascii", "utf-8"])
+def test_names_and_glosses_that_the_console_cannot_show(tmp_path, console):
+    folder = lay_out(tmp_path / os.fsdecode(b"caf\xe9"), "妈.mp4", content=SAMPLE.read_bytes())
+    (manifest := folder / "m.csv").write_text("video,signer,glosses\n妈.mp4,é😀,妈\n", "utf-8")
+    on_it = {"env": os.environ | {"PYTHONIOENCODING": f"{console}:strict"}, "encoding": "utf-8"}
+    shown = run("recognize", folder, "--model", "demo", **on_it).stdout
+    assert f"{'妈'.encode(console, 'backslashreplace').decode()}.mp4: {SAMPLE_TEXT}" in shown
+    results = folder / "results.jsonl"
+    run("evaluate", manifest, "--model", "demo", "--results", results, **on_it)
+    scored = json.loads(run("score", manifest, results, "--json", **on_it).stdout)
+    assert scored["signers"]["é😀"]["words"] == 1

@@ -1,7 +1,10 @@
 """Evaluating with real models, here and through the real server."""
 
+import errno
 import json
+import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -166,3 +169,22 @@ def test_exact_is_fp32_without_a_language_model(manifest, both_precisions, url):
     assert "the built-in models" in run(*command, status=1).stderr
     assert "--precision fp32" in run(*command, "--url", url, status=1).stderr
     assert "takes no --alpha" in run(*command, "--alpha", 1, status=1).stderr
+
+
+@pytest.mark.parametrize("failing", range(4))
+def test_a_disk_that_fails_for_a_moment_loses_no_result(
+    resume, demo, manifest, results, monkeypatch, failing
+):
+    resume()
+    saved, calls, stat = results.read_bytes(), [], os.stat
+
+    def stat_or_fail(path, **options):
+        calls.extend([path] if path == results else [])
+        if path == results and len(calls) == failing + 1:
+            raise OSError(errno.EIO, "Input/output error")
+        return stat(path, **options)
+
+    monkeypatch.setattr(os, "stat", stat_or_fail)
+    with suppress(OSError):
+        assert evaluate(demo, read_manifest(manifest), no_progress(), results=results).resumed == 2
+    assert results.read_bytes() == saved

@@ -1,5 +1,6 @@
 """The `signgloss` command. Results go to standard output, everything else to standard error."""
 
+import io
 import sys
 
 import typer
@@ -24,8 +25,11 @@ app.add_typer(preparing.prepare, name="prepare")
 
 
 def main() -> None:
+    # A name or gloss that the console cannot show is escaped, as it is on standard error.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
-    except (SignglossError, OSError) as error:
+    except (SignglossError, OSError, MemoryError) as error:
         complain(error)
         sys.exit(1)

@@ -1,6 +1,7 @@
-"""Progress and messages, on standard error."""
+"""Progress and messages on standard error, and data on standard output."""
 
 import shlex
+import sys
 from typing import Any
 
 from rich.console import Console
@@ -27,8 +28,25 @@ def long_progress(*, shown: bool = True) -> Progress:
     return progress_bars(shown=shown)
 
 
+def as_utf8(text: str) -> bytes:
+    """An undecodable byte of a file's name is written as an escape, which is JSON's too."""
+    return text.encode(errors="backslashreplace")
+
+
+def print_utf8(text: str) -> None:
+    """For formats that are UTF-8 whatever the terminal is."""
+    sys.stdout.buffer.write(as_utf8(text))
+    sys.stdout.buffer.flush()
+
+
+def in_words(cause: object) -> str:
+    if isinstance(cause, MemoryError):
+        return "there is not enough memory; close other programs, or use a smaller video or model"
+    return str(cause)
+
+
 def complain(cause: object) -> None:
-    console.print(f"error: {cause}")
+    console.print(f"error: {in_words(cause)}")
 
 
 def suggest(*arguments: object) -> None:

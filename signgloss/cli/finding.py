@@ -1,16 +1,26 @@
 """The videos that the command line names, and a distinct name for each."""
 
 import os
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from signgloss.cli.console import console
+from signgloss.corpus.info import INFO
 from signgloss.corpus.paths import fold
 from signgloss.corpus.prepare.folders import VIDEO_SUFFIX, files_under, visible
 from signgloss.corpus.prepare.lengths import folder_length
-from signgloss.model.errors import EmptyVideoError, OptionError, VideoError, listed
+from signgloss.model.errors import EmptyVideoError, NotVideoError, OptionError, VideoError, listed
+from signgloss.model.files import is_dir, is_file
+from signgloss.model.video.limits import USUAL_LIMITS
+from signgloss.model.video.opening import open_container, video_stream
+
+# A corpus has millions of these, too many to look into.
+_PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g)", re.IGNORECASE)
+# The reader cannot read these videos, and should be the one to say so.
+_FOREIGN_SUFFIX = re.compile(r"\.(dv|rm|rmvb|wtv|y4m|m[12]v|h26[45]|hevc|mjpe?g)", re.IGNORECASE)
 
 
 class Video(NamedTuple):
@@ -27,25 +37,64 @@ def absolute(path: Path) -> Path:
 def find_videos(given: Path) -> list[Video]:
     """What holds no video stands for itself, and the reader says what is wrong with it."""
     itself = [Video(given, Path(_known_by(absolute(given)).name))]
-    if not given.is_dir():
+    if not is_dir(given):
         return itself
     files = list(files_under(given))
-    videos = [path for path in files if VIDEO_SUFFIX.fullmatch(path.suffix)]
-    others = sorted({path.parent for path in files} - {path.parent for path in videos})
+    if passed_over := list(map(str, _passed_over(given))):
+        console.print(
+            f"hidden videos and prepared corpora are read only when named: {listed(passed_over)}"
+        )
+    videos = list(filter(_is_video, files))
+    # A GIF among frames is their preview, and does not make thumbnails of them.
+    films = [path for path in videos if path.suffix.lower() != ".gif"]
+    others = sorted({path.parent for path in files} - {path.parent for path in films})
     frames = [folder for folder in others if _holds_frames(folder)]
-    if videos and frames:
+    if films and frames:
         names = listed([str(folder) for folder in frames], 3)
         console.print(f"{given} holds video files, so pictures were not taken for frames: {names}")
+        frames = []
     elif given in frames:
-        return itself
-    if [_known_by(folder) for folder in videos or frames] == [given]:
-        return [Video(frames[0], itself[0].within)]
-    return [Video(path, _known_by(path).relative_to(given)) for path in videos or frames] or itself
+        frames = [given]
+
+    def within(path: Path) -> Path:
+        known = _known_by(path)
+        return itself[0].within if given in (path, known) else known.relative_to(given)
+
+    return [Video(path, within(path)) for path in (*frames, *videos)] or itself
+
+
+def _is_video(path: Path) -> bool:
+    """By its name, or else by its content, which is all that the reader goes by."""
+    if VIDEO_SUFFIX.fullmatch(path.suffix) or _FOREIGN_SUFFIX.fullmatch(path.suffix):
+        return True
+    try:
+        if _PICTURE_SUFFIX.fullmatch(path.suffix) or not is_file(path):
+            return False
+        with path.open("rb") as file, open_container(file, file.read(4096), USUAL_LIMITS) as opened:
+            video_stream(opened)
+    except NotVideoError:
+        return False
+    except VideoError, OSError, MemoryError:
+        pass  # It may be one, and the reader will report the fault.
+    return True
+
+
+def _passed_over(given: Path) -> Iterator[Path]:
+    """What `files_under` leaves out, where that holds video."""
+    for folder, folders, files in given.walk():
+        hidden = [folder / name for name in files if name[0] == "." and name[:2] != "._"]
+        yield from filter(_is_video, hidden)
+        for name in sorted(folders):
+            if name[0] == "." or (folder / name / INFO).exists():
+                folders.remove(name)
+                inside = (folder / name).rglob("*")
+                if name[0] != "." or any(VIDEO_SUFFIX.fullmatch(path.suffix) for path in inside):
+                    yield folder / name
 
 
 def _known_by(path: Path) -> Path:
     """PHOENIX-2014 keeps a sentence's frames in <id>/1, with nothing beside it."""
-    alone = path.name == "1" and path.is_dir() and visible(path.parent) == [path]
+    alone = path.name == "1" and is_dir(path) and visible(path.parent) == [path]
     return path.parent if alone else path
 
 

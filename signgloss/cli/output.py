@@ -3,18 +3,20 @@
 import json
 import os
 import secrets
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import typer
+from pydantic import ValidationError
 
+from signgloss.cli.console import as_utf8, print_utf8
 from signgloss.cli.finding import Video, absolute, distinct_names
 from signgloss.cli.printing import as_text
 from signgloss.evaluation.formats import Format, render
 from signgloss.evaluation.formats.ctm import as_ctm, ctm_id
 from signgloss.model.errors import OptionError
+from signgloss.model.files import exists, is_dir
 from signgloss.model.result import Result
 
 Form = Literal["text", Format]
@@ -33,20 +35,37 @@ class Output:
             suffix = "txt" if form == "text" else form
             names = distinct_names(videos, nested=True)
             self._files = {p: folder / f"{n}.{suffix}" for p, n in zip(paths, names, strict=True)}
-            if os.path.lexists(folder) and not folder.is_dir():
+            if exists(folder, follow_symlinks=False) and not is_dir(folder):
                 raise OptionError(f"--out takes a folder, and {folder} is a file")
         elif len(videos) > 1 and form in ("vtt", "srt", "eaf"):
             raise OptionError(
                 f"a .{form} file holds one video, and there are {len(videos)}; give --out FOLDER"
             )
 
-    def existing(self, video: Path) -> Path | None:
-        file = self._files.get(video)
-        return file if file and os.path.lexists(file) else None
+    def file(self, video: Path) -> Path | None:
+        return self._files.get(video)
+
+    def holds(self, video: Path, result: Result) -> bool:
+        """Whether the video's file has this result, wherever the video lay when it was written."""
+        file = self._files[video]
+        saved = file.read_text(encoding="utf-8", errors="replace")
+        match self._form:
+            case "text":
+                return saved.endswith(as_text("", result))
+            case "json":
+                try:
+                    return Result.model_validate_json(saved) == result
+                except ValidationError:
+                    return False
+            case "eaf":
+                tiers = self._text(video, result, file.parent).partition("</HEADER>")[2]
+                return saved.endswith(tiers)
+            case _:
+                return saved == self._text(video, result, file.parent)
 
     def check(self, video: Path) -> None:
         """Fail before the video is recognised, which can take an hour."""
-        if self._form == "eaf" and video.is_dir():
+        if self._form == "eaf" and is_dir(video):
             raise OptionError("ELAN needs a video file, and this is a folder without any")
         if file := self._files.get(video):
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -57,13 +76,11 @@ class Output:
         file = self._files.get(video)
         text = self._text(video, result, file.parent if file else Path())
         if file:
-            _write_new(file, text.encode())
+            _write_new(file, as_utf8(text))
         elif self._form == "text":
             print(text, end="", flush=True)
         else:
-            # These formats are UTF-8 whatever the terminal is.
-            sys.stdout.buffer.write(text.encode())
-            sys.stdout.buffer.flush()
+            print_utf8(text)
 
     def _text(self, video: Path, result: Result, folder: Path) -> str:
         name = typer.format_filename(video)
@@ -89,8 +106,15 @@ def _write_new(path: Path, content: bytes) -> None:
         try:
             path.hardlink_to(partial)
         except OSError:
-            if os.path.lexists(path):
-                raise OptionError(f"{path} appeared meanwhile, and was left as it is") from None
-            partial.rename(path)  # Memory cards and some network drives have no hard links.
+            # Memory cards and some network drives have no hard links. Claiming the name fails
+            # if it is taken, whereas asking whether it is can be answered wrongly.
+            path.touch(exist_ok=False)
+            try:
+                partial.replace(path)
+            except OSError:
+                path.unlink()
+                raise
+    except FileExistsError:
+        raise OptionError(f"{path} appeared meanwhile, and was left as it is") from None
     finally:
         partial.unlink(missing_ok=True)

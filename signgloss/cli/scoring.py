@@ -15,12 +15,17 @@ from signgloss.cli.choosing import (
     BetaOption,
     CascadeOption,
     DeviceOption,
+    MaxPixelsOption,
+    MaxSecondsOption,
     ModelOption,
+    ProtocolOption,
     UrlOption,
+    chosen_limits,
     open_recognizer,
+    with_remedy,
 )
-from signgloss.cli.console import complain, console, progress_bars, suggest
-from signgloss.corpus.info import Protocol, read_protocol
+from signgloss.cli.console import complain, console, print_utf8, progress_bars, suggest
+from signgloss.corpus.info import Protocol
 from signgloss.corpus.manifest import read_manifest
 from signgloss.evaluation import batch, importance
 from signgloss.evaluation.captions import caption_scores
@@ -33,13 +38,10 @@ from signgloss.evaluation.scoring import fold
 from signgloss.evaluation.summary import Summary, comparison, latency, summarise
 from signgloss.evaluation.wording import as_text
 from signgloss.model.errors import ModelError, OptionError, listed
+from signgloss.model.files import is_dir
 from signgloss.model.folder import DEFAULT_MODEL, ModelFolder
 from signgloss.model.options import Options
 
-ProtocolOption = Annotated[
-    Protocol | None,
-    typer.Option(help="The corpus's official rules. Default: its corpus.json, else plain."),
-]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 ReportOption = Annotated[
     Path | None, typer.Option(metavar="FILE.html", help="Also write a page about the errors.")
@@ -73,6 +75,8 @@ def evaluate(
         Path | None,
         typer.Option(metavar="FILE.jsonl", help="Save results here as they come, and resume."),
     ] = None,
+    max_seconds: MaxSecondsOption = None,
+    max_pixels: MaxPixelsOption = None,
     as_json: JsonOption = False,
     report: ReportOption = None,
 ) -> None:
@@ -87,10 +91,11 @@ def evaluate(
     _check_report(report, [manifest, results])
     _check_writable(results)
     sentences = read_manifest(manifest)
-    protocol = protocol or read_protocol(manifest.parent)
+    protocol = protocol or Side.of(manifest, sentences).protocol()
     if exact and url is None and not ModelFolder(model or DEFAULT_MODEL).has("fp32"):
         raise ModelError(f"--exact needs fp32, which {model or DEFAULT_MODEL} lacks; {_NO_FP32}")
-    recognizer = open_recognizer(model, url, device, "fp32" if exact else None, retry_for)
+    limits = chosen_limits(url, seconds=max_seconds, pixels=max_pixels)
+    recognizer = open_recognizer(model, url, device, limits, "fp32" if exact else None, retry_for)
     with progress_bars() as progress, ExitStack() as stack:
         if isinstance(recognizer, Client):
             stack.enter_context(recognizer)
@@ -109,7 +114,7 @@ def evaluate(
             results=results,
         )
     for failure in evaluation.failures:
-        complain(failure)
+        complain(with_remedy(failure, url))
     summary = evaluation.system.model_dump() | summarise(evaluation.sentences, protocol)
     summary |= {"resumed": evaluation.resumed, "latency": latency(evaluation.latencies)}
     _show(summary, evaluation.sentences, as_json, report, title=str(manifest))
@@ -140,7 +145,7 @@ def score(
     """Score recognised glosses against a reference, as the official scripts do."""
     _check_report(report, [reference, hypothesis, compare, keywords, weights])
     said, heard = read_side(reference), read_side(hypothesis)
-    protocol = protocol or _usual_protocol(said)
+    protocol = protocol or said.protocol()
     sentences = _scored(said, heard, protocol)
     summary = (heard.system.model_dump() if heard.system else {}) | summarise(sentences, protocol)
     if compare:
@@ -153,13 +158,6 @@ def score(
         if summary["captions"]["METEOR"] is None:
             _warn("METEOR was left out: it needs Java, and there is no java on the PATH")
     _show(summary, sentences, as_json, report, title=f"{hypothesis} against {reference}")
-
-
-def _usual_protocol(reference: Side) -> Protocol:
-    # The released references carry no corpus.json, and plain rules give a plausible wrong score.
-    if not reference.is_manifest and "phoenix" in reference.path.name.lower():
-        _warn("the official PHOENIX score needs --protocol phoenix2014 or phoenix2014t")
-    return reference.protocol()
 
 
 def _scored(reference: Side, hypothesis: Side, protocol: Protocol) -> list[Scored]:
@@ -210,7 +208,7 @@ def _check_report(report: Path | None, others: Iterable[Path | None]) -> None:
 def _check_writable(path: Path | None) -> None:
     if path is None:
         return
-    if path.is_dir():
+    if is_dir(path):
         raise OptionError(f"{path} is a folder; name a file")
     try:
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
@@ -221,7 +219,10 @@ def _check_writable(path: Path | None) -> None:
 def _show(
     summary: Summary, sentences: Sequence[Scored], as_json: bool, report: Path | None, title: str
 ) -> None:
-    print(json.dumps(summary, ensure_ascii=False) if as_json else as_text(summary))
+    if as_json:
+        print_utf8(json.dumps(summary, ensure_ascii=False) + "\n")
+    else:
+        print(as_text(summary))
     if report:
         write_report(report, title, summary, sentences)
         console.print(f"Wrote {report}")

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from pydantic import ValidationError
 
+from signgloss.cli.choosing import ProtocolOption
 from signgloss.cli.console import console, progress_bars, suggest
-from signgloss.corpus.info import read_protocol
+from signgloss.corpus.info import Protocol
 from signgloss.corpus.manifest import read_manifest
 from signgloss.evaluation.batch import evaluate
+from signgloss.evaluation.reading import Side
 from signgloss.model.errors import CorpusError, ModelError, OptionError, explain
 from signgloss.model.folder import BUILT_IN, ModelFolder, Precision
 from signgloss.model.recognizer import Recognizer
@@ -56,16 +58,19 @@ def deploy(
         Path | None,
         typer.Option(metavar="MANIFEST", help="Refuse a model that scores worse than the current."),
     ] = None,
+    protocol: ProtocolOption = None,
     device: Annotated[Device, typer.Option(help="Where to verify and score it.")] = "auto",
 ) -> None:
     """Verify a model, add it to a store and make it current. A running service follows."""
     from signgloss.service.store import Store
 
+    if protocol and not check:
+        raise OptionError("--protocol has no effect without --check")
     store, folder = Store(store_folder), ModelFolder(model)
     store.check_target(name)
     recognizer, current = Recognizer(model, device=device), store.current(name)
     if check:
-        _refuse_if_worse(recognizer, store, current, check, device)
+        _refuse_if_worse(recognizer, store, current, check, protocol, device)
     store.deploy(folder, name)
     change = "was already" if current == folder.id.version else "is now"
     print(f"{name} {change} {folder.id.version}")
@@ -82,9 +87,15 @@ def rollback(store_folder: StoreOption, name: NameOption = "default") -> None:
 
 
 def _refuse_if_worse(
-    new: Recognizer, store: Store, current: str | None, manifest: Path, device: Device
+    new: Recognizer,
+    store: Store,
+    current: str | None,
+    manifest: Path,
+    given: Protocol | None,
+    device: Device,
 ) -> None:
-    sentences, protocol = read_manifest(manifest), read_protocol(manifest.parent)
+    sentences = read_manifest(manifest)
+    protocol = given or Side.of(manifest, sentences).protocol()
 
     def errors(role: str, recognizer: Recognizer) -> int:
         with progress_bars() as progress:

@@ -12,6 +12,7 @@ class Tally:
     def __init__(self) -> None:
         self.recognised = self.skipped = 0
         self.failed: list[str] = []
+        self.stale: list[str] = []
         self._empty: list[str] = []
         self._uncertain: list[str] = []
 
@@ -32,15 +33,29 @@ class Tally:
 
     def skip(self, video: Path, file: Path) -> None:
         self.skipped += 1
-        console.print(f"skipped {typer.format_filename(video)}: {file} exists")
+        console.print(f"skipped {typer.format_filename(video)}: {file} is up to date")
+
+    def leave_stale(self, video: Path, file: Path, cause: str) -> None:
+        self.stale.append(f"{file}: {cause}")
+        complain(
+            f"{file} was left as it is, and may not fit {typer.format_filename(video)}: {cause}"
+        )
 
     def show(self) -> None:
         lists = {"no signing found": self._empty, "uncertain": self._uncertain}
         # A lone video's error is on the line above.
-        if self.recognised + self.skipped + len(self.failed) > 1:
+        if self.recognised + self.skipped + len(self.stale) + len(self.failed) > 1:
             skipped = f", {self.skipped} skipped" if self.skipped else ""
-            console.print(f"{self.recognised} recognised{skipped}, {len(self.failed)} failed")
-            lists = {"failed": self.failed, **lists}
+            stale = f", {len(self.stale)} stale" if self.stale else ""
+            console.print(
+                f"{self.recognised} recognised{skipped}{stale}, {len(self.failed)} failed"
+            )
+            lists = {"failed": self.failed, "stale": self.stale, **lists}
         for heading, lines in lists.items():
             if lines:
                 console.print("\n  ".join([f"{heading}:", *lines]))
+        if self.stale:
+            console.print(
+                "Move a stale file away to have it written again, or use another --out. "
+                "--accept-existing takes the files there to be up to date."
+            )

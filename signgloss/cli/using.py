@@ -1,5 +1,7 @@
 """The command that uses a model, here or through a service."""
 
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,23 +13,28 @@ from signgloss.cli.choosing import (
     BetaOption,
     CascadeOption,
     DeviceOption,
+    MaxPixelsOption,
+    MaxSecondsOption,
     ModelOption,
     UrlOption,
+    chosen_limits,
     open_recognizer,
+    with_remedy,
 )
-from signgloss.cli.console import console, suggest
+from signgloss.cli.console import console, in_words, suggest
 from signgloss.cli.finding import Video, absolute, find_videos
+from signgloss.cli.origins import Footage, Origins
 from signgloss.cli.output import Form, Output
 from signgloss.cli.tally import Tally
 from signgloss.cli.watching import watched
 from signgloss.evaluation.client import Client
 from signgloss.evaluation.formats.eaf import GLOSS_TIER, SENTENCE_TIER
-from signgloss.model.errors import OptionError, VideoError, VideoLimitError
-from signgloss.model.folder import DEFAULT_MODEL
+from signgloss.evaluation.system import System
+from signgloss.model.errors import OptionError, VideoError
+from signgloss.model.files import exists
 from signgloss.model.options import Keywords, Options
 from signgloss.model.recognizer import Recognizer
-from signgloss.model.runtime import Device
-from signgloss.model.video import Limits
+from signgloss.model.result import Result
 
 
 def recognize(
@@ -44,16 +51,19 @@ def recognize(
     cascade: CascadeOption = True,
     crop: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="The signer's box.")] = None,
     fps: Annotated[
-        float | None, typer.Option(help="Rate of a folder of frames. Default: the model's.")
+        float | None,
+        typer.Option(help="Frames a second. A folder of frames needs it; files ignore it."),
     ] = None,
     form: Annotated[Form, typer.Option("--format", help="json is one line a video.")] = "text",
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Write a file a video here, unless it exists."),
+        typer.Option(metavar="FOLDER", help="Write a file a video here, and overwrite none."),
     ] = None,
-    max_seconds: Annotated[
-        float | None, typer.Option(help=f"The longest video. Default: {Limits.seconds:g}.")
-    ] = None,
+    accept_existing: Annotated[
+        bool, typer.Option("--accept-existing", help="Take the files in --out to be up to date.")
+    ] = False,
+    max_seconds: MaxSecondsOption = None,
+    max_pixels: MaxPixelsOption = None,
 ) -> None:
     """Recognise the signing in videos."""
     options = Keywords(
@@ -66,32 +76,87 @@ def recognize(
         fps=fps,
     )
     Options.checked(**options)
+    if accept_existing and not out:
+        raise OptionError("--accept-existing has no effect without --out")
     tally = Tally()
     found = _find(videos, tally)
     output = Output(found, form, out)
-    recognizer = _open(model, url, device, max_seconds)
+    limits = chosen_limits(url, seconds=max_seconds, pixels=max_pixels)
+    recognizer = open_recognizer(model, url, device, limits)
+    job = _Job(recognizer, options, output, tally, accept_existing)
     try:
         for done, (video, _) in enumerate(found):
-            if file := output.existing(video):
-                tally.skip(video, file)
-                continue
             try:
-                output.check(video)
-                result = watched(recognizer, video, options, done, len(found))
-                output.put(video, result)
-                tally.add(video, result)
+                job.do(video, partial(watched, recognizer, video, options, done, len(found)))
             except BrokenPipeError:
                 raise  # Nobody is reading the rest.
-            except (VideoError, OptionError, OSError) as error:
-                too_long = isinstance(error, VideoLimitError) and not url
-                tally.fail(video, f"{error}; --max-seconds raises it" if too_long else error)
+            except (VideoError, OptionError, OSError, MemoryError) as error:
+                tally.fail(video, with_remedy(in_words(error), url))
     finally:
         tally.show()
     if out and form == "eaf" and tally.recognised:
         tiers = ["--gloss-tier", GLOSS_TIER, "--sentence-tier", SENTENCE_TIER]
         console.print("Correct the glosses in ELAN before you train on them.")
         suggest("prepare", "elan", out, "--out", "corpus", *tiers)
-    raise typer.Exit(bool(tally.failed))
+    raise typer.Exit(bool(tally.failed or tally.stale))
+
+
+class _Job:
+    """Writing the results that are missing, and checking those that are there."""
+
+    def __init__(
+        self,
+        recognizer: Recognizer | Client,
+        options: Keywords,
+        output: Output,
+        tally: Tally,
+        accept_existing: bool,
+    ) -> None:
+        self._recognizer, self._options = recognizer, Options.checked(**options)
+        self._output, self._tally, self._accept_existing = output, tally, accept_existing
+        self._origins = Origins()
+
+    def do(self, video: Path, recognise: Callable[[], Result]) -> None:
+        file = self._output.file(video)
+        if file and exists(file, follow_symlinks=False):
+            if cause := self._staleness(video, file, recognise):
+                self._tally.leave_stale(video, file, cause)
+            else:
+                self._tally.skip(video, file)
+            return
+        self._output.check(video)
+        footage = Footage(video) if file else None
+        result = recognise()
+        self._output.put(video, result)
+        if file and footage:
+            self._origins.record(file, footage, self._system(footage, result))
+        self._tally.add(video, result)
+
+    def _staleness(self, video: Path, file: Path, recognise: Callable[[], Result]) -> str:
+        footage, result = Footage(video), None
+        cause = self._origins.staleness(file, footage, self._system(footage))
+        if cause == "" or (cause and not self._accept_existing):
+            return cause
+        if not self._accept_existing:
+            # With no record, the only evidence is that the video still gives this very result.
+            result = recognise()
+            if not self._output.holds(video, result):
+                return "its origin is unknown, and the video now gives another result"
+        self._origins.record(file, footage, self._system(footage, result))
+        return ""
+
+    def _system(self, footage: Footage, result: Result | None = None) -> System:
+        system = self._current
+        if result and result.model != system.model:
+            # The service has been given another model since it was asked.
+            del self._current
+            system = self._current.model_copy(update={"model": result.model})
+        fps = self._options.fps if footage.is_folder else None
+        return system.with_excerpt(self._options.model_copy(update={"fps": fps}))
+
+    @cached_property
+    def _current(self) -> System:
+        return System.of(self._recognizer, self._options)
 
 
 def _find(arguments: list[Path], tally: Tally) -> list[Video]:
@@ -104,17 +169,3 @@ def _find(arguments: list[Path], tally: Tally) -> list[Video]:
         except OSError as error:
             tally.fail(given, error)
     return list(found.values())
-
-
-def _open(
-    model: str | None, url: str | None, device: Device, max_seconds: float | None
-) -> Recognizer | Client:
-    if max_seconds is None:
-        return open_recognizer(model, url, device)
-    if url:
-        raise OptionError(
-            "--max-seconds has no effect with --url; serve with SIGNGLOSS_MAX_SECONDS"
-        )
-    if not max_seconds > 0:
-        raise OptionError("--max-seconds must be more than 0")
-    return Recognizer(model or DEFAULT_MODEL, device=device, limits=Limits(seconds=max_seconds))

@@ -1,16 +1,18 @@
 """Any file that can be scored, as transcripts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from signgloss.corpus.info import Protocol, read_protocol
-from signgloss.corpus.manifest import read_manifest
+from signgloss.corpus.info import INFO, Protocol, read_protocol
+from signgloss.corpus.manifest import Sentence, read_manifest
 from signgloss.evaluation.nist import read_ctm, read_stm
+from signgloss.evaluation.protocols import evident_protocol
 from signgloss.evaluation.results import read_header, read_lines
 from signgloss.evaluation.system import System
 from signgloss.evaluation.transcript import Transcript
 from signgloss.model.errors import CorpusError, listed
-from signgloss.model.files import read_text
+from signgloss.model.files import exists, read_text
 
 _NIST = {".stm": read_stm, ".ctm": read_ctm}
 
@@ -25,8 +27,16 @@ class Side:
     system: System | None = None
     warnings: list[str] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, manifest: Path, sentences: Iterable[Sentence]) -> Side:
+        transcripts = [Transcript.of(each, manifest.parent) for each in sentences]
+        return cls(manifest, transcripts, is_manifest=True)
+
     def protocol(self) -> Protocol:
-        return read_protocol(self.path.parent) if self.is_manifest else "plain"
+        """The rules that this reference is scored by, if the user names none."""
+        if self.is_manifest and exists(self.path.parent / INFO):
+            return read_protocol(self.path.parent)
+        return evident_protocol(self.path, self.transcripts)
 
 
 def read_side(path: Path) -> Side:
@@ -63,4 +73,4 @@ def _manifest(path: Path) -> Side:
         raise CorpusError(
             f"{error}\nIt was read as a manifest. The name of a NIST file ends in .stm or .ctm."
         ) from None
-    return Side(path, [Transcript.of(each, path.parent) for each in sentences], is_manifest=True)
+    return Side.of(path, sentences)

@@ -97,10 +97,10 @@ def read_lines(path: Path, text: str) -> dict[str, Line]:
     lines = {}
     for origin, line in numbered:
         try:
-            lines[origin] = Line.model_validate_json(line)
-        except ValidationError as error:
+            # Pydantic's own parser refuses the escapes of a path that is not UTF-8.
+            lines[origin] = Line.model_validate(json.loads(line))
+        except (ValueError, RecursionError) as error:
             if not (saved and origin == numbered[-1][0] and not text.endswith("\n")):
-                raise CorpusError(
-                    f"{origin} is not one whole result: {explain(error.errors())}"
-                ) from None
+                cause = explain(error.errors()) if isinstance(error, ValidationError) else error
+                raise CorpusError(f"{origin} is not one whole result: {cause}") from None
     return lines

@@ -11,6 +11,7 @@ from signgloss.evaluation.results import FORMAT, Header, Line, encoded, read_hea
 from signgloss.evaluation.system import System
 from signgloss.model.atomic import write_atomically
 from signgloss.model.errors import OptionError
+from signgloss.model.files import exists, is_dir, is_file
 
 
 class ResultsFile:
@@ -38,9 +39,9 @@ class ResultsFile:
 
 
 def _saved(path: Path, system: System) -> Iterable[Line]:
-    if not path.exists() or (path.is_file() and not path.stat().st_size):
+    if not exists(path) or (is_file(path) and not path.stat().st_size):
         return []
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+    text = path.read_text(encoding="utf-8-sig", errors="replace") if is_file(path) else ""
     header = read_header(path, text)
     if header is None:
         raise OptionError(f"{path} is not a results file that evaluate saved; name another")
@@ -67,8 +68,8 @@ def fingerprints(sentences: Iterable[Sentence]) -> Iterator[str]:
 
 
 def _digest(video: Path) -> bytes:
-    if not video.is_dir():
+    if not is_dir(video):
         with video.open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
-    frames = [(path.name, _digest(path)) for path in sorted(video.iterdir()) if path.is_file()]
+    frames = [(path.name, _digest(path)) for path in sorted(video.iterdir()) if is_file(path)]
     return hashlib.sha256(ascii(frames).encode()).digest()

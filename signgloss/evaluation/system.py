@@ -28,6 +28,12 @@ class System(Frozen):
             },
         )
 
+    def with_excerpt(self, excerpt: Excerpt) -> System:
+        """For a result that is known by its whole video, where a crop is one more option."""
+        given = {name: getattr(excerpt, name) for name in Excerpt.model_fields}
+        words = {name: str(value) for name, value in given.items() if value}
+        return self.model_copy(update={"decoding": self.decoding | words})
+
     def changes(self, later: System) -> str:
         """What differs, in words. A model that was only renamed is the same."""
         before, after = (

@@ -12,7 +12,9 @@ from signgloss.model.errors import CorpusError
 from signgloss.model.files import exists, is_dir, is_file
 
 VIDEO_SUFFIX = re.compile(
-    r"\.(mp4|m4v|mov|mpe?g|avi|mkv|webm|wmv|flv|m?ts|m2ts|ogv|mxf|3gp)", re.IGNORECASE
+    r"\.(mp4|m4v|mov|qt|f4v|ismv|mj2|3gpp?|3g2|mkv|mk3d|webm|avi|divx|flv|wmv|asf|dvr-ms|og[vm]|mxf"
+    r"|mp(e|e?g|e?g2|eg4)|m2p|mod|tod|vob|vro|m?ts|m2ts?)",
+    re.IGNORECASE,
 )
 _MOST_LEVELS = 4
 

@@ -1,11 +1,17 @@
 """deploy and rollback, and a service that follows them."""
 
+import errno
 import json
 import os
 import shutil
+import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from itertools import count
+from pathlib import Path
 from unittest.mock import Mock
 
 import httpx
@@ -13,8 +19,11 @@ import pytest
 from support import SAMPLE, SAMPLE_TEXT, SAMPLES, changed_demo, post, run, serving, slow_video, soon
 
 from signgloss import Client, ModelError, OptionError, Recognizer
+from signgloss.model.atomic import write_atomically
 from signgloss.model.folder import ModelFolder
 from signgloss.model.runtime import has_cuda_build
+from signgloss.service.models import Models
+from signgloss.service.settings import Settings
 from signgloss.service.store import Store
 
 
@@ -105,6 +114,112 @@ def test_a_deploy_stopped_at_any_write_leaves_whole_versions(store, tmp_path, mo
             assert Recognizer(store.folder(current)).info.version == current
     assert allowed > 10
     assert store.histories() == {"default": [old, ModelFolder(new).id.version]}
+
+
+@contextmanager
+def failing_once(turn, code):
+    """The disk fails at one call, the `turn`th. Gives a list that then holds the error."""
+    calls, raised = count(), []
+
+    def flaky(real):
+        def call(*arguments, **options):
+            if next(calls) == turn:
+                raised.append(OSError(code, os.strerror(code)))
+                raise raised[0]
+            return real(*arguments, **options)
+
+        return call
+
+    def answering_no(real):
+        def call(path):
+            with suppress(OSError):
+                return flaky(real)(path)
+            return False
+
+        return call
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("stat", "scandir", "listdir", "mkdir", "rename", "replace", "fsync"):
+            patch.setattr(os, name, flaky(getattr(os, name)))
+        patch.setattr(Path, "open", flaky(Path.open))
+        for name in ("exists", "isdir", "isfile"):
+            patch.setattr(os.path, name, answering_no(getattr(os.path, name)))
+        yield raised
+
+
+def files_of(store):
+    return {path: path.stat().st_size for path in store.path.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("code", [errno.EIO, errno.ENOENT, errno.ENOSPC])
+def test_a_deploy_that_meets_one_disk_error_happens_whole_or_not_at_all(tmp_path, code):
+    start, new = Store(tmp_path / "start"), ModelFolder(changed_demo(tmp_path / "new"))
+    old, _ = deploy(start, "demo"), deploy(start, "demo", "other")
+    for turn in count():
+        store = Store(shutil.copytree(start.path, tmp_path / str(turn)))
+        before = files_of(store)
+        with failing_once(turn, code) as raised, suppress(ModelError, OSError):
+            store.deploy(new, "default")
+        if store.histories() == {"default": [old], "other": [old]}:
+            assert raised
+            assert files_of(store) == before
+        else:
+            assert store.histories() == {"default": [old, new.id.version], "other": [old]}
+            assert ModelFolder(store.folder(new.id.version)).verified_files()
+        shutil.rmtree(store.path)
+        if not raised:
+            break
+    assert turn > 20
+
+
+def test_an_unreadable_store_is_not_taken_for_a_missing_or_empty_one(store):
+    deploy(store, "demo")
+    settings = Settings(model=str(store.path))
+    for attempt in (store.histories, lambda: store.roll_back("default"), lambda: Models(settings)):
+        for turn in range(3):
+            with failing_once(turn, errno.EIO), pytest.raises(ModelError, match="Input/output"):
+                attempt()
+
+
+def test_a_full_disk_refuses_a_deploy_and_still_allows_a_rollback(store, tmp_path, monkeypatch):
+    first, second = deploy(store, "demo"), deploy(store, changed_demo(tmp_path / "second"))
+    third, before = changed_demo(tmp_path / "third"), files_of(store)
+
+    def fsync(_):
+        if sum(files_of(store).values()) > sum(before.values()) + free:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    whole = sum(file.stat().st_size for file in third.iterdir())
+    for free in (whole, whole // 2, 0):  # noqa: B007
+        with pytest.raises(ModelError, match="cannot be written: No space left"):
+            deploy(store, third)
+        assert files_of(store) == before
+    assert store.roll_back("default") == (second, first)
+
+
+def test_what_a_killed_deploy_left_goes_with_the_next_change(store, tmp_path):
+    deploy(store, "demo")
+    deploy(store, changed_demo(tmp_path / "second"))
+    before = files_of(store).keys()
+    killed = (
+        "import os, pathlib, sys\n"
+        "from signgloss.service.store import ModelFolder, Store\n"
+        "os.rename = lambda *_: os.kill(os.getpid(), 9)\n"
+        "Store(pathlib.Path(sys.argv[1])).deploy(ModelFolder('isl-emergency'), 'default')"
+    )
+    assert subprocess.run([sys.executable, "-c", killed, store.path]).returncode == -signal.SIGKILL
+    assert files_of(store).keys() > before
+    store.roll_back("default")
+    assert files_of(store).keys() == before
+
+
+def test_a_write_that_fails_leaves_the_old_file_and_no_other(tmp_path):
+    write_atomically(path := tmp_path / "file", b"old")
+    for turn in range(3):
+        with failing_once(turn, errno.ENOSPC), pytest.raises(OSError, match="No space"):
+            write_atomically(path, b"new")
+        assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
 
 
 def test_deploys_at_the_same_time_lose_none(store):

@@ -13,7 +13,7 @@ from signgloss.model.recognizer import Recognizer
 from signgloss.service.logs import log
 from signgloss.service.problems import UnavailableError
 from signgloss.service.settings import Settings
-from signgloss.service.store import Store
+from signgloss.service.store import Store, is_store, names_in
 
 # A refused version is tried again this rarely: a network disk may have caught up, or a deploy
 # repaired it.
@@ -35,14 +35,15 @@ class Models:
         self._store = None
         model = settings.model
         folder = Path(model) if model and model not in BUILT_IN else None
-        if folder and (store := Store(folder)).exists():
-            self._store = store
+        names = names_in(folder) if folder else None
+        if folder and names is not None and is_store(names):
+            self._store = store = Store(folder)
             self._follow(store)
             if self.fatal():
                 raise DeviceError(self._device_error)
             if not self.served and not self.refused:
                 log.warning(f"{model} is empty; waiting for signgloss deploy")
-        elif folder and not folder.exists():
+        elif folder and names is None:
             raise ModelError(
                 f"{model} does not exist; name a store, which signgloss deploy makes, a model "
                 f"folder or a built-in model ({', '.join(BUILT_IN)})"

@@ -1,6 +1,7 @@
 """Getting hold of ONNX Runtime, and of the device that was asked for."""
 
 import os
+import re
 import sys
 from contextlib import redirect_stdout
 from functools import cache
@@ -25,6 +26,14 @@ _CUDA_NEEDS = (
 _NO_CUDA = f"CUDA cannot be used: it needs {_CUDA_NEEDS}"
 # The layers that do the work. Arithmetic on shapes is always left on the CPU.
 _HEAVY = {"Conv", "Gemm", "LSTM", "MatMul"}
+# How ONNX Runtime's arena, C++, CUDA, cuBLAS and cuDNN say that an allocation failed.
+_NO_MEMORY = re.compile(
+    r"failed to allocate|available memory of|bad.alloc|out of memory|alloc(ation)?_failed", re.I
+)
+
+
+class DeviceMemoryError(DeviceError, MemoryError):
+    """The device works, but has no memory to spare."""
 
 
 class Graph:
@@ -48,7 +57,9 @@ class Graph:
             result: Floats = self._session.run(None, {self._input: value})[0]
         except Exception as error:  # ONNX Runtime's errors share no base class.
             cause = f"{str(error).strip()}{self._advice}"
-            raise DeviceError(f"ONNX Runtime failed on {self._device}: {cause}") from None
+            short = isinstance(error, MemoryError) or _NO_MEMORY.search(str(error))
+            failure = DeviceMemoryError if short else DeviceError
+            raise failure(f"ONNX Runtime failed on {self._device}: {cause}") from None
         self._advice = ""
         if not np.isfinite(result).all():
             raise DeviceError(f"the model's output on {self._device} is not finite")

@@ -37,6 +37,7 @@ def create_app(settings: Settings) -> FastAPI:
         with models.watching():
             yield
 
+    largest = {recognizing.PATH: settings.max_upload_bytes, converting.PATH: converting.MOST_BYTES}
     cors = Middleware(
         CORSMiddleware,
         allow_origins=settings.cors_origins,
@@ -57,14 +58,14 @@ def create_app(settings: Settings) -> FastAPI:
             *([cors] if settings.cors_origins else []),
             Middleware(Observing, metrics, _ROUTES),
             Middleware(Guard, access, _PUBLIC | page.PATHS),
-            Middleware(Admitting, admission, recognizing.PATH),
+            Middleware(Admitting, admission, largest),
         ],
     )
     # The guard checks the key. This only tells the OpenAPI document about it.
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.api_key else []
     app.include_router(recognizing.recognizing(workers), dependencies=keyed)
-    app.include_router(streaming(workers, access, admission))
-    app.include_router(converting.converting(admission), dependencies=keyed)
+    app.include_router(streaming(workers, access, admission, settings))
+    app.include_router(converting.converting(), dependencies=keyed)
 
     @app.get("/v1/models", dependencies=keyed, responses=problems.documented(401, 403))
     async def served_models() -> ModelList:

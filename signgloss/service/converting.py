@@ -2,8 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
-from typing import Annotated
+from typing import IO, Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, BeforeValidator, ConfigDict, FailFast, Field, ValidationError
@@ -13,12 +12,11 @@ from starlette.exceptions import HTTPException
 from signgloss.model.errors import OptionError, explain
 from signgloss.model.options import MAX_BEAM_WIDTH, Box
 from signgloss.model.result import Candidate, Gloss, Result, Segment
-from signgloss.service import downloads, problems
-from signgloss.service.admission import Admission
+from signgloss.service import downloads, problems, upload
 
 PATH = "/v1/convert"
 
-_MOST_BYTES, _MOST_PARTS = 16 * 2**20, 400_000
+MOST_BYTES, _MOST_PARTS = 16 * 2**20, 400_000
 _BODY = {"content": {"application/json": {"schema": {"$ref": "#/components/schemas/Result"}}}}
 
 _Seconds = Annotated[float, Field(ge=0, le=4e6)]  # ELAN counts milliseconds in 32 bits.
@@ -61,7 +59,7 @@ class ConvertQuery(BaseModel):
     name: downloads.NameField = ""
 
 
-def converting(admission: Admission) -> APIRouter:
+def converting() -> APIRouter:
     router = APIRouter()
     # One at a time, because a parsed body is many times its size.
     worker = ThreadPoolExecutor(1, thread_name_prefix="signgloss-convert")
@@ -74,28 +72,15 @@ def converting(admission: Admission) -> APIRouter:
     )
     async def convert(request: Request, query: Annotated[ConvertQuery, Query()]) -> Response:
         """Turn a result's JSON into another format, without recognising the video again."""
-        with admission.slot():
-            body = await _read(request, admission.stall_seconds)
-            return await asyncio.wrap_future(worker.submit(_convert, body, query))
+        async with upload.received_body(request) as file:
+            return await asyncio.wrap_future(worker.submit(_convert, file, query))
 
     return router
 
 
-async def _read(request: Request, seconds: float) -> bytearray:
-    body = bytearray()
-    try:
-        async with asyncio.timeout(seconds), aclosing(request.stream()) as chunks:
-            async for chunk in chunks:
-                body += chunk
-                if len(body) > _MOST_BYTES:
-                    raise HTTPException(413, f"the result is larger than {_MOST_BYTES} bytes")
-    except TimeoutError:
-        late = f"the result did not arrive within {seconds:g} seconds"
-        raise HTTPException(408, late, {"Connection": "close"}) from None
-    return body
-
-
-def _convert(body: bytearray, query: ConvertQuery) -> Response:
+def _convert(file: IO[bytes], query: ConvertQuery) -> Response:
+    file.seek(0)
+    body = file.read()
     if body.count(b"{") + body.count(b"[") > _MOST_PARTS:
         raise HTTPException(413, f"the result has more than {_MOST_PARTS} objects and lists")
     try:

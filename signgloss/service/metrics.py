@@ -59,7 +59,8 @@ class Metrics:
         admission = self._admission
         for name, meaning, value in (
             ("queue_requests", "Admitted requests, uploading or running.", admission.requests),
-            ("queue_slots", "The most that are admitted at once.", admission.slots),
+            ("queue_running", "Those that hold a slot.", len(admission.running)),
+            ("queue_slots", "The most that run at once.", admission.slots),
             ("spool_bytes", "Space held for their uploads.", admission.spooled),
         ):
             yield GaugeMetricFamily(f"signgloss_{name}", meaning, value)

@@ -11,7 +11,7 @@ from signgloss.model.errors import DeviceError, ModelError, SignglossError
 from signgloss.model.folder import BUILT_IN
 from signgloss.model.recognizer import Recognizer
 from signgloss.service.logs import log
-from signgloss.service.problems import UnavailableError
+from signgloss.service.problems import UnavailableError, is_shortage
 from signgloss.service.settings import Settings
 from signgloss.service.store import Store, is_store, names_in
 
@@ -75,10 +75,12 @@ class Models:
         return self.fatal() or missing
 
     def examine(self, recognizer: Recognizer) -> None:
-        """After a runtime error: running out of memory passes, but a CUDA fault does not."""
+        """After a runtime error: some pass, but a CUDA fault does not."""
         try:
             recognizer.check()
         except DeviceError as error:
+            if is_shortage(error):
+                return
             if recognizer not in self._failed:
                 log.error(f"{recognizer.info.name} has stopped working: {error}")
             self._failed.add(recognizer)
@@ -102,9 +104,9 @@ class Models:
                 self._poll()
                 self._store_error = ""
             except Exception as error:  # Whatever happens to the store, what is loaded serves on.
-                if str(error) != self._store_error:
-                    log.error(f"cannot follow the store: {error}")
-                self._store_error = str(error)
+                if (cause := str(error) or repr(error)) != self._store_error:
+                    log.error(f"cannot follow the store: {cause}")
+                self._store_error = cause
 
     def _poll(self) -> None:
         for recognizer in self.served.values():

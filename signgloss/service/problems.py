@@ -1,5 +1,7 @@
 """Errors as RFC 9457 problem documents."""
 
+import errno
+import traceback
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -29,7 +31,7 @@ _MEANINGS = {
     413: "The upload or the video is past a limit.",
     415: "The upload is not a video.",
     422: "The video is empty or damaged, or an option is wrong.",
-    503: "The service is busy, stopping, or has no working model. Retry-After says when to retry.",
+    503: "The service is busy, short of memory, stopping or without a model. See Retry-After.",
 }
 
 
@@ -53,7 +55,21 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {code: {"description": _MEANINGS[code], "content": content} for code in statuses}
 
 
+def is_shortage(error: BaseException) -> bool:
+    """Of memory or threads. It passes, and says nothing of the request or the model."""
+    match error:
+        case OSError(errno=errno.ENOMEM) | MemoryError():
+            return True
+        case RuntimeError():
+            return str(error) == "can't start new thread"
+    return False
+
+
 def answer_for(error: BaseException) -> JSONResponse:
+    if is_shortage(error):
+        traceback.clear_frames(error.__traceback__)  # They hold the decoded pictures.
+        log.error(f"short of memory or threads; consider a lower SIGNGLOSS_MAX_REQUESTS: {error!r}")
+        error = UnavailableError("the service is short of memory")
     match error:
         case RequestValidationError():
             findings = [{**finding, "loc": finding["loc"][1:]} for finding in error.errors()]

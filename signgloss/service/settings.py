@@ -39,10 +39,10 @@ class Settings(BaseSettings):
     max_requests: int = Field(
         default_factory=lambda: min(64, 8 * usable_cores()),
         gt=0,
-        description="Recognitions at once, uploading or running.",
+        description="Recognitions and streams at once.",
     )
-    max_spool_bytes: int = Field(2**32, gt=0, description="All their uploads together.")
-    stall_seconds: float = Field(30, gt=0, description="How long an upload may stand still.")
+    max_spool_bytes: int = Field(2**32, gt=0, description="All uploads together.")
+    stall_seconds: float = Field(30, gt=0, description="How far a client may fall behind.")
     drain_seconds: float = Field(25, gt=0, description="How long requests may go on after SIGTERM.")
 
     max_upload_bytes: int = Field(2**30, gt=0, description="The largest request body.")

@@ -1,7 +1,7 @@
 """Receiving a video, as a multipart field or as the whole body, into a temporary file."""
 
-from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -9,8 +9,9 @@ from fastapi import Request
 from starlette.datastructures import UploadFile
 
 from signgloss.model.errors import OptionError
+from signgloss.service.admission import NO_ROOM
 from signgloss.service.logs import log
-from signgloss.service.problems import UnavailableError
+from signgloss.service.problems import UnavailableError, is_shortage
 
 _IN_MEMORY_BYTES = 2**20
 _BINARY = {"type": "string", "format": "binary"}
@@ -35,17 +36,11 @@ OPENAPI: dict[str, Any] = {
 @asynccontextmanager
 async def received_video(request: Request) -> AsyncIterator[tuple[IO[bytes], str]]:
     """The video, and its name if the client gave one."""
-    try:
-        async with _spooled(request) as video:
-            yield video
-    except OSError as error:
-        log.error(f"an upload cannot be spooled: {error.strerror}")
-        raise UnavailableError("the service has no room for another upload") from None
-
-
-@asynccontextmanager
-async def _spooled(request: Request) -> AsyncIterator[tuple[IO[bytes], str]]:
-    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        async with received_body(request) as file:
+            yield file, ""
+        return
+    with _spooling():
         async with request.form(max_files=8, max_fields=8) as form:
             names = [name for name, _ in form.multi_items()]
             if names != ["video"]:
@@ -56,10 +51,24 @@ async def _spooled(request: Request) -> AsyncIterator[tuple[IO[bytes], str]]:
             if not isinstance(field := form["video"], UploadFile):
                 raise OptionError("the video field is text, not a file; with curl, use video=@FILE")
             yield field.file, field.filename or ""
-    else:
-        with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
-            upload = UploadFile(file)  # type: ignore[arg-type]  # It writes to disk off the loop.
-            async with aclosing(request.stream()) as chunks:
-                async for chunk in chunks:
-                    await upload.write(chunk)
-            yield file, ""
+
+
+@asynccontextmanager
+async def received_body(request: Request) -> AsyncIterator[IO[bytes]]:
+    with _spooling(), SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
+        upload = UploadFile(file)  # type: ignore[arg-type]  # It writes to disk off the loop.
+        async with aclosing(request.stream()) as chunks:
+            async for chunk in chunks:
+                await upload.write(chunk)
+        yield file
+
+
+@contextmanager
+def _spooling() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if is_shortage(error):
+            raise
+        log.error(f"an upload cannot be spooled: {error.strerror}")
+        raise UnavailableError(NO_ROOM) from None

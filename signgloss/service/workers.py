@@ -14,7 +14,7 @@ from signgloss.model.recognizer import Recognizer
 from signgloss.service.logs import log
 from signgloss.service.metrics import Metrics
 from signgloss.service.models import Models
-from signgloss.service.problems import UnavailableError
+from signgloss.service.problems import UnavailableError, is_shortage
 from signgloss.service.settings import Settings
 
 
@@ -39,6 +39,8 @@ class Workers:
             except CancelledError:
                 raise ClientDisconnect from None
             except DeviceError as error:
+                if is_shortage(error):
+                    raise
                 log.error(f"the runtime failed: {error}")
                 self.models.examine(recognizer)
                 raise UnavailableError("the runtime failed; the log has the cause") from None

@@ -47,7 +47,7 @@ class Settings(BaseSettings):
 
     max_upload_bytes: int = Field(2**30, gt=0, description="The largest request body.")
     max_seconds: float = Field(Limits.seconds, gt=0, description="The longest video.")
-    max_pixels: int = Field(4096 * 2160, gt=0, lt=2**30, description="The largest frame.")
+    max_pixels: int = Field(int(Limits.pixels), gt=0, lt=2**30, description="The largest frame.")
     max_fps: float = Field(240, gt=0, description="The highest frame rate.")
     max_beam_width: int = Field(
         MAX_BEAM_WIDTH, ge=10, le=MAX_BEAM_WIDTH, description="Also bounds top_k."

@@ -32,7 +32,7 @@ class Workers:
     async def run[Outcome](
         self, work: Callable[[], Outcome], recognizer: Recognizer, meter: Meter
     ) -> Outcome:
-        def guarded[Outcome]() -> Outcome:
+        def guarded() -> Outcome:
             meter.lap("upload")
             try:
                 return work()

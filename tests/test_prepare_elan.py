@@ -5,8 +5,9 @@ from unicodedata import normalize
 
 import pytest
 from pympi import Eaf
-from support import SAMPLE, counting, read, write_video
+from support import SAMPLE, counting, numbers, read, write_video
 from test_prepare import glosses_by_id, prepare
+from test_video_clock import with_sound
 
 from signgloss import CorpusError, OptionError, Recognizer
 from signgloss.evaluation.formats import render
@@ -294,3 +295,28 @@ def test_our_output_with_a_correction_is_a_label(recognised, tmp_path):
     recognised.write_text(recognised.read_text().replace(">CLAP<", ">PEEK<"))
     _, splits = prepare("elan", recognised.parent, tmp_path / "a", "--gloss-tier", "Glosses")
     assert glosses_by_id(splits)["ours"] == "WAVE PEEK RISE DROP"
+
+
+@pytest.mark.parametrize(("suffix", "origin"), [("mp4", 0), ("mkv", 0), ("mov", 1000)])
+def test_times_are_a_players_where_the_picture_starts_late(folder, suffix, origin):
+    with_sound(folder / f"late.{suffix}", counting(60), 10, "libx264", "aac", picture_at=3)
+    shown = [(1000, 1500, "UNSEEN"), (4000, 5000, "A"), (8000, 9500, "A")]
+    glosses = [(start - origin, end - origin, text) for start, end, text in shown]
+    eaf = document(glosses, links=[f"late.{suffix}"], time_origin=origin)
+    done, sentences = imported(folder, eaf, "--gloss-tier", "gloss")
+    assert [numbers(read(s.video, **dict(s.excerpt))) for _, s in sorted(sentences.items())] == [
+        list(range(10, 20)),
+        list(range(50, 60)),
+    ]
+    assert "'UNSEEN' at" in done.stderr
+    assert "before the first picture" in done.stderr
+    assert '"format": 2' in (folder.parent / "corpus/corpus.json").read_text()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_dev_is_a_sentence_that_train_can_teach(folder, seed):
+    glosses = [(1000 * at, 1000 * at + 500, gloss) for at, gloss in enumerate("ABA")]
+    document(glosses).to_file(folder / "talk.eaf")
+    options = ["--gloss-tier", "gloss", "--pause", 0.1, "--seed", seed]
+    _, splits = prepare("elan", folder, folder.parent / "corpus", *options)
+    assert [sentence.glosses for sentence in splits["dev"]] == [("A",)]

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from signgloss.cli.console import console, progress_bars, suggest
+from signgloss.corpus.info import LOG
 from signgloss.corpus.prepare import writer
 from signgloss.corpus.prepare.draft import Draft
 from signgloss.corpus.prepare.statistics import table_1
@@ -147,6 +148,6 @@ def _run(importer: Callable[[Draft], None], out: Path) -> None:
         draft = writer.prepare(importer, out, progress)
     for line in writer.remarks(draft):
         console.print(line)
-    console.print(f"Wrote {out}, with {len(draft.left_out)} left out. {writer.LOG} has every note.")
+    console.print(f"Wrote {out}, with {len(draft.left_out)} left out. {LOG} has every note.")
     print(table_1(draft), flush=True)
     suggest("train", out, "--out", f"{out}-run")

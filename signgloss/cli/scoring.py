@@ -25,6 +25,7 @@ from signgloss.cli.choosing import (
     with_remedy,
 )
 from signgloss.cli.console import complain, console, print_utf8, progress_bars, suggest
+from signgloss.corpus.clock import clock_warning
 from signgloss.corpus.info import Protocol
 from signgloss.corpus.manifest import read_manifest
 from signgloss.evaluation import batch, importance
@@ -92,6 +93,8 @@ def evaluate(
     _check_writable(results)
     sentences = read_manifest(manifest)
     protocol = protocol or Side.of(manifest, sentences).protocol()
+    if warning := clock_warning(manifest, sentences):
+        console.print(warning)
     if exact and url is None and not ModelFolder(model or DEFAULT_MODEL).has("fp32"):
         raise ModelError(f"--exact needs fp32, which {model or DEFAULT_MODEL} lacks; {_NO_FP32}")
     limits = chosen_limits(url, seconds=max_seconds, pixels=max_pixels)

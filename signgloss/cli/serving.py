@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from signgloss.cli.choosing import ProtocolOption
 from signgloss.cli.console import console, progress_bars, suggest
+from signgloss.corpus.clock import clock_warning
 from signgloss.corpus.info import Protocol
 from signgloss.corpus.manifest import read_manifest
 from signgloss.evaluation.batch import evaluate
@@ -96,6 +97,8 @@ def _refuse_if_worse(
 ) -> None:
     sentences = read_manifest(manifest)
     protocol = given or Side.of(manifest, sentences).protocol()
+    if warning := clock_warning(manifest, sentences):
+        console.print(warning)
 
     def errors(role: str, recognizer: Recognizer) -> int:
         with progress_bars() as progress:

@@ -9,8 +9,10 @@ from signgloss.model.errors import CorpusError
 from signgloss.model.files import exists
 from signgloss.model.stored import read_versioned
 
-FORMAT = 1
-INFO = "corpus.json"
+FORMAT = 2
+PLAYERS_CLOCK = 2
+"""From this format on, times count from the start of the file and not from its first picture."""
+INFO, LOG = "corpus.json", "prepare.log"
 
 Protocol = Literal["plain", "phoenix2014", "phoenix2014t"]
 
@@ -25,8 +27,12 @@ class CorpusInfo(BaseModel):
         (corpus / INFO).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
+def read_info(corpus: Path) -> CorpusInfo:
+    if not exists(corpus / INFO):
+        return CorpusInfo(format=1)
+    return read_versioned(corpus / INFO, CorpusInfo, FORMAT, CorpusError)
+
+
 def read_protocol(corpus: Path) -> Protocol:
     """The protocol of a corpus folder, and so of each manifest in it."""
-    if not exists(corpus / INFO):
-        return "plain"
-    return read_versioned(corpus / INFO, CorpusInfo, FORMAT, CorpusError).protocol
+    return read_info(corpus).protocol

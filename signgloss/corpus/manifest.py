@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -41,9 +42,15 @@ class Sentence:
         return f"{self.origin}: {self.video}: {cause}"
 
 
-def read_manifest(path: Path, *, literal: bool = False) -> list[Sentence]:
+type RowReader = Callable[[Path], list[Sentence | str]]
+
+
+def read_manifest(path: Path) -> list[Sentence]:
+    return all_sentences(read_rows(path))
+
+
+def all_sentences(rows: list[Sentence | str]) -> list[Sentence]:
     """Every sentence, or an error that lists every wrong row."""
-    rows = read_rows(path, literal=literal)
     if problems := [row for row in rows if isinstance(row, str)]:
         raise CorpusError("\n".join(problems))
     return [row for row in rows if isinstance(row, Sentence)]

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from signgloss.corpus.glosses import as_shown
 from signgloss.corpus.info import Protocol
 from signgloss.evaluation.protocols import normalise
 
@@ -56,7 +57,8 @@ class Counts:
 
 def fold(word: str) -> bytes:
     """What sclite compares. Upper-casing the bytes ignores case for ASCII only."""
-    return word.encode().upper()
+    # A model or result of release 0.2.0 may have invisible characters that manifests now lose.
+    return (word if word.isascii() else as_shown(word)).encode().upper()
 
 
 class Pair(NamedTuple):

@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from signgloss.model.errors import SignglossError, explain
+from signgloss.model.files import read_text
 
 
 class _Versioned(BaseModel):
@@ -15,7 +16,7 @@ def read_versioned[Schema: BaseModel](
     path: Path, schema: type[Schema], newest: int, failure: type[SignglossError]
 ) -> Schema:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = read_text(path, failure)
         # The version comes first: a newer format need not fit our schema.
         version = _Versioned.model_validate_json(text).format
         if version > newest:
@@ -24,9 +25,5 @@ def read_versioned[Schema: BaseModel](
                 "upgrade signgloss"
             )
         return schema.model_validate_json(text)
-    except OSError as error:
-        raise failure(f"{path} cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise failure(f"{path} is damaged: it is not UTF-8 text") from None
     except ValidationError as error:
         raise failure(f"{path} is damaged: {explain(error.errors())}") from None

@@ -9,9 +9,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from signgloss.corpus.clock import clock_warning, read_rows_as_0_2
 from signgloss.corpus.info import read_protocol
-from signgloss.corpus.manifest import Sentence, read_rows
-from signgloss.model.errors import TrainingError
+from signgloss.corpus.manifest import RowReader, Sentence, read_rows
+from signgloss.corpus.prepare.draft import SPLITS
+from signgloss.model.errors import CorpusError, TrainingError
 from signgloss.model.files import exists, is_dir, is_file
 from signgloss.model.folder import checksum
 from signgloss.training.processes import Processes
@@ -21,13 +23,41 @@ _CACHE = ".signgloss-cache"
 _LOCK = ".lock"
 
 
-def fingerprint(corpus: Path) -> str:
+def reader_for(run: Run, corpus: Path) -> RowReader:
+    """A run that release 0.2.0 began goes on with the glosses and frames that it began with."""
+    began = run.read_info().plan.corpus_fingerprint if exists(run.info) else None
+    if began and began == fingerprint(corpus, read_rows_as_0_2):
+        return read_rows_as_0_2
+    return read_rows
+
+
+def reading_warnings(corpus: Path, read: RowReader) -> Iterator[str]:
+    for split in SPLITS:
+        if not exists(manifest := corpus / f"{split}.csv"):
+            continue
+        rows, today = read(manifest), None
+        if warning := clock_warning(manifest, rows):
+            yield warning
+        with suppress(CorpusError):
+            today = read_rows(manifest)
+        if rows != today:
+            yield (
+                f"warning: signgloss 0.2.0 began this run and read {manifest} differently, in its "
+                "times, columns or invisible characters. The run keeps that reading for as long "
+                "as the manifests are unchanged. To be rid of it, train into another --out."
+            )
+
+
+def fingerprint(corpus: Path, read: RowReader = read_rows) -> str:
     """Changes with the rows of train and dev, the protocol or a video's size; not with a move."""
     protocol = read_protocol(corpus)
     # Dev scores under two protocols cannot be compared. A corpus without corpus.json is plain.
     digest = hashlib.sha256(b"" if protocol == "plain" else protocol.encode())
+    # That of release 0.2.0 has no mark, and has the times as they are written.
+    literal = read is read_rows_as_0_2
+    digest.update(b"" if literal else b"reading 2")
     for split in ("train", "dev"):
-        for row in read_rows(corpus / f"{split}.csv"):
+        for row in read_rows(corpus / f"{split}.csv", literal=literal):
             digest.update(repr((split, isinstance(row, Sentence) and _essence(row))).encode())
     return digest.hexdigest()
 

@@ -12,7 +12,7 @@ import torch
 from rich.progress import Progress
 
 from signgloss.corpus.info import read_protocol
-from signgloss.corpus.manifest import Sentence, read_rows
+from signgloss.corpus.manifest import RowReader, Sentence
 from signgloss.evaluation.protocols import normalise
 from signgloss.evaluation.scoring import fold
 from signgloss.model.decoder import Labels
@@ -51,7 +51,13 @@ class Dataset:
     """Reads every video once before the first step, and lists all that is wrong."""
 
     def __init__(
-        self, corpus: Path, spec: InputSpec, cache: Path, processes: Processes, progress: Progress
+        self,
+        corpus: Path,
+        read: RowReader,
+        spec: InputSpec,
+        cache: Path,
+        processes: Processes,
+        progress: Progress,
     ) -> None:
         self.spec, self.frames = spec, FrameCache(cache / "frames")
         self.protocol = read_protocol(corpus)
@@ -60,7 +66,7 @@ class Dataset:
         rows = [
             _Row(split, f"{split}-{at}", sentence)
             for split in splits
-            for at, sentence in enumerate(read_rows(corpus / f"{split}.csv"))
+            for at, sentence in enumerate(read(corpus / f"{split}.csv"))
         ]
         self._check_space([row for row in rows if row.split != "test"])
         clips: dict[str, list[Clip]] = defaultdict(list)

@@ -11,7 +11,7 @@ import torch
 from rich.progress import Progress
 
 from signgloss.corpus.info import read_protocol
-from signgloss.corpus.manifest import Sentence, read_manifest, read_rows
+from signgloss.corpus.manifest import Sentence, all_sentences
 from signgloss.evaluation.scoring import Counts
 from signgloss.model.cascade import EVERY_FRAME
 from signgloss.model.errors import CorpusError, DeviceError, ModelError, TrainingError
@@ -34,6 +34,7 @@ from signgloss.model.runtime import import_runtime
 from signgloss.model.sessions import Sessions
 from signgloss.model.video import InputSpec, Pixels
 from signgloss.training.calibration import calibrate, outcomes
+from signgloss.training.claim import reader_for, reading_warnings
 from signgloss.training.dev_set import EncodedDev, encode
 from signgloss.training.graphs import export_encoder, export_novelty, export_sequence, quantise
 from signgloss.training.half import halve
@@ -69,8 +70,11 @@ def export(
     corpus, spec = corpus or info.corpus, info.footage.input
     if not is_dir(corpus):
         raise CorpusError(f"the corpus is not at {corpus}; give its place with --corpus")
-    protocol, sentences = read_protocol(corpus), read_manifest(corpus / "dev.csv")
-    train = [row for row in read_rows(corpus / "train.csv") if isinstance(row, Sentence)]
+    read = reader_for(run, corpus)
+    for warning in reading_warnings(corpus, read):
+        say(warning)
+    protocol, sentences = read_protocol(corpus), all_sentences(read(corpus / "dev.csv"))
+    train = [row for row in read(corpus / "train.csv") if isinstance(row, Sentence)]
     if language_model:
         arpa = _own_arpa(language_model, info.vocabulary, progress)
     else:

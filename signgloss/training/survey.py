@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from signgloss.corpus.manifest import Sentence, read_rows
+from signgloss.corpus.manifest import RowReader, Sentence, read_rows
 from signgloss.model.errors import CorpusError, OptionError, VideoError
 from signgloss.model.video import InputSpec, decode
 from signgloss.model.video.geometry import Orientation
@@ -23,9 +23,9 @@ class _Look(NamedTuple):
     grey: bool
 
 
-def survey(corpus: Path, architecture: Architecture) -> InputSpec:
+def survey(corpus: Path, architecture: Architecture, read: RowReader = read_rows) -> InputSpec:
     """Bad rows are passed over here; the corpus check names them."""
-    rows = read_rows(corpus / "train.csv")
+    rows = read(corpus / "train.csv")
     looks, problems = [], [row for row in rows if isinstance(row, str)]
     sentences = [row for row in rows if isinstance(row, Sentence)]
     for sentence in sentences[:: max(1, len(sentences) // _SURVEYED)]:

@@ -8,12 +8,19 @@ from pathlib import Path
 import torch
 from rich.progress import Progress
 
+from signgloss.corpus.manifest import RowReader
 from signgloss.model.errors import TrainingError
 from signgloss.model.files import exists
 from signgloss.model.folder import checksum
 from signgloss.model.heap import keep_heap
 from signgloss.training.alignment import align_corpus
-from signgloss.training.claim import claim, fingerprint, refuse_other_content
+from signgloss.training.claim import (
+    claim,
+    fingerprint,
+    reader_for,
+    reading_warnings,
+    refuse_other_content,
+)
 from signgloss.training.dataset import Dataset
 from signgloss.training.history import History
 from signgloss.training.loop import Loop, best_epoch
@@ -42,7 +49,9 @@ def train(
     run = Run(out)
     # run.json is read first, because it says whether the checkpoint is in a format we know.
     if exists(run.info) and stages(run.read_info().plan.recipe) == run.read_state().finished:
-        refuse_other_content(run, _plan(corpus, recipe, max_steps, start_from))
+        refuse_other_content(
+            run, _plan(corpus, reader_for(run, corpus), recipe, max_steps, start_from)
+        )
         progress.console.print(f"{out} is already finished")
         return
     try:
@@ -92,19 +101,23 @@ def open_trainer(
     """Check and cache the corpus, and bring the network to where the run stands."""
     keep_heap()
     run, earlier = Run(out), Run(start_from) if start_from else None
-    plan = _plan(corpus, recipe, max_steps, start_from)
+    read = reader_for(run, corpus)
+    plan = _plan(corpus, read, recipe, max_steps, start_from)
     with (
         join_processes() as processes,
         claim(run, plan, processes) as cache,
         closing(History(out)) as history,
     ):
         state = run.read_state()
+        # Before the corpus check, which times on the wrong clock may well fail.
+        for warning in reading_warnings(corpus, read) if processes.leads else ():
+            progress.console.print(warning)
         architecture = recipe.model.untrained() if earlier or state.history else recipe.model
         # A wrong backbone or a failed download should show before the corpus is cached.
         SpatialEncoder(architecture)
         # The weights that are kept were fitted to the earlier run's frame rate and colour.
-        spec = earlier.read_info().footage.input if earlier else survey(corpus, recipe.model)
-        data = Dataset(corpus, spec, cache, processes, progress)
+        spec = earlier.read_info().footage.input if earlier else survey(corpus, recipe.model, read)
+        data = Dataset(corpus, read, spec, cache, processes, progress)
         if state.history and data.left_out_rows != run.read_info().left_out_rows:
             raise TrainingError(
                 f"{out} began with other rows of train.csv left out, so it cannot resume; restore "
@@ -141,12 +154,14 @@ def open_trainer(
         yield trainer
 
 
-def _plan(corpus: Path, recipe: Recipe, max_steps: int | None, start_from: Path | None) -> Plan:
+def _plan(
+    corpus: Path, read: RowReader, recipe: Recipe, max_steps: int | None, start_from: Path | None
+) -> Plan:
     if start_from:
         check_same_network(Run(start_from), recipe.model)
     return Plan(
         recipe=recipe,
-        corpus_fingerprint=fingerprint(corpus),
+        corpus_fingerprint=fingerprint(corpus, read),
         max_steps=max_steps,
         starting_weights=checksum(Run(start_from).best.read_bytes()) if start_from else None,
     )

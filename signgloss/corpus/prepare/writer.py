@@ -8,13 +8,12 @@ from pathlib import Path
 from rich.progress import Progress
 
 from signgloss.corpus.glosses import unknown_glosses
-from signgloss.corpus.info import CorpusInfo
+from signgloss.corpus.info import LOG, CorpusInfo
 from signgloss.corpus.prepare.draft import Draft, Entry
 from signgloss.corpus.spreadsheet import write_table
 from signgloss.model.errors import CorpusError
 from signgloss.model.files import exists
 
-LOG = "prepare.log"
 _MOST_SHOWN = 40
 
 

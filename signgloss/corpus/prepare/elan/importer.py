@@ -1,5 +1,6 @@
 """From ELAN files and their videos to a corpus."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from signgloss.corpus.prepare.splitting import NO_SIGNER, assign_splits
 from signgloss.model.errors import CorpusError, OptionError, VideoError, listed
 from signgloss.model.files import is_dir
 from signgloss.model.timing import fewest_frames
+from signgloss.model.video import first_picture_time
 
 # Neighbouring sentences overlap this little when each has grown to hold its glosses.
 _TOUCHING_SECONDS = 0.25
@@ -88,7 +90,7 @@ class _File:
         passages = self._passages(merge_tiers(list(tiers.values())))
         media = library.video_of(self.path, self.document.links, self.options.camera)
         try:
-            whole = file_length(media.path)
+            whole, begins = file_length(media.path), first_picture_time(media.path)
         except VideoError as error:
             raise CorpusError(f"{media.path}: {error}") from None
         if media.remark:
@@ -98,7 +100,7 @@ class _File:
             label = stem if len(passages) == 1 else f"{stem}-{number}"
             try:
                 entry = Entry(label, media.path, self._glosses(passage), signer, whole)
-                yield _cut(entry, passage, media)
+                yield _cut(entry, passage, media, begins)
             except CorpusError as error:
                 self.draft.leave_out(f"{self.name}, sentence {passage.sentence}", error)
 
@@ -174,12 +176,15 @@ class _File:
         return tuple(glosses)
 
 
-def _cut(entry: Entry, passage: Passage, media: Media) -> Entry:
-    """From the whole video to the passage's part of it."""
-    whole = entry.length
-    if passage.glosses[-1].start + media.origin >= whole.seconds:
-        raise CorpusError(f"it runs past the end of {media.path.name} ({whole.seconds:.2f} s)")
-    start, end = (min(max(0, time + media.origin), whole.seconds) for time in passage.span)
+def _cut(entry: Entry, passage: Passage, media: Media, begins: float) -> Entry:
+    """From the whole video, whose picture `begins` at that second, to the passage's part of it."""
+    whole, name = entry.length, media.path.name
+    ends = begins + whole.seconds
+    if passage.glosses[-1].start + media.origin >= ends:
+        raise CorpusError(f"it runs past the end of {name} ({ends:.2f} s)")
+    if begins and min(gloss.end for gloss in passage.glosses) + media.origin <= begins:
+        raise CorpusError(f"it has a gloss before the first picture of {name} ({begins:.2f} s)")
+    start, end = (min(max(begins, time + media.origin), ends) for time in passage.span)
     frames = round((end - start) * whole.frames / whole.seconds)
     if frames < (needed := fewest_frames(entry.glosses)):
         raise CorpusError(f"its glosses need {needed} frames, and it has {frames}")
@@ -210,7 +215,7 @@ def _split(entries: list[Entry], options: ElanOptions, draft: Draft) -> None:
         "sentence": [f"{entry.id} {entry.span}" for entry in entries],
     }
     unit, keys = next((u, keys) for u, keys in units.items() if len(set(keys) - {""}) > 1)
-    splits = assign_splits({key: set() for key in keys if key}, options.seed)
+    splits = assign_splits(_kept_in_train(entries, keys), options.seed)
     placed = []
     for entry, key in zip(entries, keys, strict=True):
         if key:
@@ -223,6 +228,19 @@ def _split(entries: list[Entry], options: ElanOptions, draft: Draft) -> None:
         return
     held_out = listed([f"{key} ({split})" for key, split in splits.items() if split != "train"])
     draft.notes.append(f"split by signer, taken from the tier's participant; held out {held_out}")
+
+
+def _kept_in_train(entries: list[Entry], keys: list[str]) -> dict[str, set[str]]:
+    """The glosses of each group that shares none with another, and so is of no use as dev."""
+    groups: dict[str, set[str]] = defaultdict(set)
+    for entry, key in zip(entries, keys, strict=True):
+        if key:
+            groups[key].update(entry.glosses)
+    uses = Counter(gloss for glosses in groups.values() for gloss in glosses)
+    apart = {key for key, glosses in groups.items() if all(uses[g] == 1 for g in glosses)}
+    if len(apart) == len(groups):
+        apart.clear()
+    return {key: glosses if key in apart else set() for key, glosses in groups.items()}
 
 
 def _add_apart(placed: list[tuple[Entry, str]], draft: Draft) -> None:

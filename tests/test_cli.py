@@ -315,3 +315,9 @@ def test_names_and_glosses_that_the_console_cannot_show(tmp_path, console):
     run("evaluate", manifest, "--model", "demo", "--results", results, **on_it)
     scored = json.loads(run("score", manifest, results, "--json", **on_it).stdout)
     assert scored["signers"]["é😀"]["words"] == 1
+
+
+def test_a_file_is_up_to_date_whether_the_model_runs_here_or_is_served(recognize, url):
+    assert recognize("--url", url)[0] == 0
+    assert recognize("--device", "cpu") == (0, "skipped in/a.mp4: out/a.txt is up to date\n")
+    assert recognize("--url", url, "--top-k", 1)[0] == 1

@@ -1,17 +1,20 @@
 """Evaluating with real models, here and through the real server."""
 
 import errno
+import hashlib
 import json
 import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
+import av
+import numpy as np
 import pytest
 from support import SAMPLE, SAMPLES, no_progress, pictures_of, run, write_frames
 
 import signgloss
-from signgloss import CorpusError, OptionError, Recognizer
+from signgloss import CorpusError, OptionError, Recognizer, Result
 from signgloss.corpus.manifest import read_manifest
 from signgloss.evaluation.batch import evaluate
 from signgloss.evaluation.reading import read_side
@@ -134,7 +137,7 @@ def test_only_a_changed_video_or_excerpt_is_recognised_again(resume, manifest):
 
 def test_a_folder_of_frames_with_a_crop_resumes_until_a_frame_changes(resume, manifest):
     frames = write_frames(manifest.with_name("frames"), pictures_of(SAMPLE)[:8])
-    manifest.write_text('video,glosses,crop\nframes,WAVE,"0,0,150,150"\n')
+    manifest.write_text('video,glosses,crop,fps\nframes,WAVE,"0,0,150,150",10\n')
     assert [resume().resumed, resume().resumed] == [0, 1]
     shutil.copy(frames / "frame1.png", frames / "frame8.png")
     assert resume().resumed == 0
@@ -188,3 +191,49 @@ def test_a_disk_that_fails_for_a_moment_loses_no_result(
     with suppress(OSError):
         assert evaluate(demo, read_manifest(manifest), no_progress(), results=results).resumed == 2
     assert results.read_bytes() == saved
+
+
+def start_late(path, seconds):
+    """The sample, with sound that starts earlier than its picture."""
+    with av.open(SAMPLE) as source, av.open(path, "w") as target:
+        picture = target.add_stream_from_template(source.streams.video[0])
+        sound = target.add_stream("pcm_s16le", 8000, layout="mono")
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 800), np.int16), "s16", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        target.mux(sound.encode(silence))
+        for packet in source.demux(video=0):
+            if packet.size:
+                ticks = round(seconds / packet.time_base)
+                packet.pts, packet.dts = packet.pts + ticks, packet.dts + ticks
+                packet.stream = picture
+                target.mux(packet)
+
+
+def test_an_answer_on_the_first_releases_clock_is_kept_only_for_the_same_frames(
+    resume, demo, manifest, results
+):
+    rows = "video,glosses,start\n{0},WAVE CLAP RISE DROP,\n{0},WAVE CLAP RISE DROP,2.5\n"
+    manifest.write_text(rows.format("a.mp4"))
+    assert resume().counts.deletions
+    # Release 0.2.0 gave the late copy these very answers, and saved them under these names.
+    start_late(late := manifest.with_name("late.mkv"), 3)
+    header, *lines = map(json.loads, results.read_text().splitlines())
+    for line in lines:
+        content = hashlib.sha256(late.read_bytes()).digest() + json.dumps(line["excerpt"]).encode()
+        line["fingerprint"] = hashlib.sha256(content).hexdigest()[:32]
+    results.write_text("".join(json.dumps(line) + "\n" for line in (header, *lines)))
+    manifest.write_text(rows.format(late.name))
+    for resumed in (1, 2):
+        done = resume()
+        assert (done.resumed, done.counts) == (resumed, Counts(8))
+        kept = Result.model_validate_json(results.read_text().splitlines()[-2])
+        now = demo.recognize(late)
+        assert (kept.duration, kept.segments) == (now.duration, now.segments)
+
+
+def test_released_results_resume(data, tmp_path):
+    released = data / "released/0.2.0"
+    results = shutil.copyfile(released / "results.jsonl", tmp_path / "results.jsonl")
+    model = Recognizer(released / "model", device="cpu")
+    sentences = read_manifest(released / "corpus/test.csv")
+    assert evaluate(model, sentences, no_progress(), results=results).resumed == 2

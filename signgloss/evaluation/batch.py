@@ -15,7 +15,7 @@ from signgloss.corpus.info import Protocol
 from signgloss.corpus.manifest import Sentence
 from signgloss.evaluation.client import Client
 from signgloss.evaluation.results import Line
-from signgloss.evaluation.saving import ResultsFile, fingerprints
+from signgloss.evaluation.saving import Clip, ResultsFile, clips
 from signgloss.evaluation.scored import Scored, score_sentence
 from signgloss.evaluation.scoring import Counts
 from signgloss.evaluation.summary import total
@@ -64,20 +64,20 @@ def evaluate(
     """`results` is a file to save to and resume from."""
     run = _Run(recognizer, options or Options())
     file = ResultsFile(results, run.system) if results else None
-    prints = [""] * len(sentences)
+    known_as = [Clip()] * len(sentences)
     if file:
-        prints = list(fingerprints(progress.track(sentences, description="reading videos")))
+        known_as = list(clips(progress.track(sentences, description="reading videos")))
     lines = {
-        at: _line(sentences[at], fingerprint, file.known[fingerprint].model_dump())
-        for at, fingerprint in enumerate(prints)
-        if file and fingerprint and fingerprint in file.known
+        at: _line(sentences[at], clip.fingerprint, saved)
+        for at, clip in enumerate(known_as)
+        if file and (saved := file.outcome(clip))
     }
     if file:
         file.start(list(lines.values()))
     waiting = {at: sentence for at, sentence in enumerate(sentences) if at not in lines}
     with closing(run.outcomes(waiting, concurrency or min(8, usable_cores()))) as outcomes:
         for at, outcome in progress.track(outcomes, len(waiting), description="scoring"):
-            lines[at] = _line(sentences[at], prints[at], outcome)
+            lines[at] = _line(sentences[at], known_as[at].fingerprint, outcome)
             if file:
                 file.add(lines[at])
     pairs = [(sentence, lines[at]) for at, sentence in enumerate(sentences)]

@@ -5,13 +5,29 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from signgloss.corpus.manifest import Sentence
+from signgloss.corpus.prepare import folders
 from signgloss.evaluation.results import FORMAT, Header, Line, encoded, read_header, read_lines
 from signgloss.evaluation.system import System
 from signgloss.model.atomic import write_atomically
-from signgloss.model.errors import OptionError
+from signgloss.model.errors import OptionError, VideoError
 from signgloss.model.files import exists, is_dir, is_file
+from signgloss.model.video import first_picture_time
+
+_TIMES = ("start", "end", "duration")
+
+
+class Clip(NamedTuple):
+    """What a sentence's result is saved under."""
+
+    fingerprint: str = ""
+    """By content, so that a corpus can be moved or copied. Empty for an unreadable video."""
+    early_fingerprint: str = ""
+    """Of the same frames in release 0.2.0, which counted time from the first picture."""
+    lead: float = 0
+    """The seconds by which that release's times are early."""
 
 
 class ResultsFile:
@@ -20,14 +36,22 @@ class ResultsFile:
         self._path = path.resolve()
         self._header = Header(signgloss="results", format=FORMAT, system=system)
         # Failures are forgotten, so that they are tried again.
-        self.known = {line.fingerprint: line for line in _saved(path, system) if not line.error}
+        self._known = {line.fingerprint: line for line in _saved(path, system) if not line.error}
+
+    def outcome(self, clip: Clip) -> dict[str, Any] | None:
+        """The fields of the clip's saved result, if it has one."""
+        if clip.fingerprint and (line := self._known.get(clip.fingerprint)):
+            return line.model_dump()
+        if clip.early_fingerprint and (line := self._known.get(clip.early_fingerprint)):
+            return dict(_later(line.model_dump(exclude={"excerpt"}), clip.lead))
+        return None
 
     def start(self, reused: Sequence[Line]) -> None:
         """Write the file anew. Results that are of no use now are marked, and never thrown away."""
         used = {line.fingerprint for line in reused}
         others = [
             line.model_copy(update={"superseded": True})
-            for fingerprint, line in self.known.items()
+            for fingerprint, line in self._known.items()
             if fingerprint not in used
         ]
         records: list[Header | Line] = [self._header, *others, *reused]
@@ -53,23 +77,59 @@ def _saved(path: Path, system: System) -> Iterable[Line]:
     return read_lines(path, text).values()
 
 
-def fingerprints(sentences: Iterable[Sentence]) -> Iterator[str]:
-    """By content, so that a corpus can be moved or copied. Empty for an unreadable video."""
+def clips(sentences: Iterable[Sentence]) -> Iterator[Clip]:
     # Many excerpts can share one long video.
-    digest = cache(_digest)
+    digest, first_picture = cache(_digest), cache(_first_picture)
     for sentence in sentences:
-        excerpt = json.dumps(sentence.excerpt.model_dump(exclude_defaults=True), sort_keys=True)
+        video, excerpt = sentence.video, sentence.excerpt
+        where = json.dumps(excerpt.model_dump(exclude_defaults=True), sort_keys=True)
         try:
-            content = digest(sentence.video) + excerpt.encode()
+            content, rate_unknown = (
+                digest(video) + where.encode(),
+                is_dir(video) and not excerpt.fps,
+            )
         except OSError, ValueError:
-            yield ""
+            yield Clip()
+            continue
+        lead = first_picture(video)
+        if rate_unknown:
+            yield Clip()  # Release 0.2.0 guessed the rate, and its answer is not to be kept.
+        elif lead == 0:
+            yield Clip(_hash(content))
         else:
-            yield hashlib.sha256(content).hexdigest()[:32]
+            # On 0.2.0's clock, an excerpt's times meant other frames.
+            fingerprint = _hash(content + b"on a player's clock")
+            if lead and not excerpt.start and excerpt.end is None:
+                yield Clip(fingerprint, _hash(content), lead)
+            else:
+                yield Clip(fingerprint)
+
+
+def _first_picture(video: Path) -> float | None:
+    try:
+        return first_picture_time(video)
+    except VideoError:
+        return None
+
+
+def _later(fields: Any, seconds: float) -> Any:
+    """Any part of a saved result, with its times moved."""
+    if isinstance(fields, list):
+        return [_later(each, seconds) for each in fields]
+    if not isinstance(fields, dict):
+        return fields
+    return {
+        name: round(value + seconds, 3) if name in _TIMES else _later(value, seconds)
+        for name, value in fields.items()
+    }
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def _digest(video: Path) -> bytes:
     if not is_dir(video):
-        with video.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
+        return folders.digest(video)
     frames = [(path.name, _digest(path)) for path in sorted(video.iterdir()) if is_file(path)]
     return hashlib.sha256(ascii(frames).encode()).digest()

@@ -312,7 +312,8 @@ def test_names_and_glosses_that_the_console_cannot_show(tmp_path, console):
     shown = run("recognize", folder, "--model", "demo", **on_it).stdout
     assert f"{'妈'.encode(console, 'backslashreplace').decode()}.mp4: {SAMPLE_TEXT}" in shown
     results = folder / "results.jsonl"
-    run("evaluate", manifest, "--model", "demo", "--results", results, **on_it)
+    model = changed_demo(folder / folder.name, description="")
+    run("evaluate", manifest, "--model", model, "--results", results, **on_it)
     scored = json.loads(run("score", manifest, results, "--json", **on_it).stdout)
     assert scored["signers"]["é😀"]["words"] == 1
 

@@ -76,8 +76,9 @@ def encoded(record: Header | Line) -> bytes:
 def read_header(path: Path, text: str) -> Header | None:
     first = text.lstrip().partition("\n")[0]
     try:
-        version = _Marked.model_validate_json(first).format
-    except ValidationError:
+        fields = json.loads(first)
+        version = _Marked.model_validate(fields).format
+    except ValueError, RecursionError:
         return None
     if version > FORMAT:
         raise CorpusError(
@@ -85,7 +86,7 @@ def read_header(path: Path, text: str) -> Header | None:
             "upgrade signgloss"
         )
     try:
-        return Header.model_validate_json(first)
+        return Header.model_validate(fields)
     except ValidationError as error:
         raise CorpusError(f"{path} has a damaged first line: {explain(error.errors())}") from None
 

@@ -3,19 +3,23 @@
 import errno
 import http.client
 import json
+import resource
 import socket
 import struct
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import batched
+from pathlib import Path
 from unittest.mock import Mock
 
 import httpx
+import numpy as np
 import pytest
 import uvicorn
-from support import SAMPLE, SAMPLE_TEXT, pictures_of, post, serving, slow_video, soon
+from support import SAMPLE, SAMPLE_TEXT, pictures_of, post, serving, slow_video, soon, write_video
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
@@ -331,6 +335,20 @@ def test_a_shortage_is_a_logged_503_and_passes(here, monkeypatch, caplog, part, 
         assert health(here) == {200}
     assert caplog.text.count("short of memory") == 2
     assert post(here, content=VIDEO).status_code == 200
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_good_video_under_a_real_memory_cap_is_a_503_until_the_cap_goes(tmp_path):
+    video = write_video(tmp_path / "4k.mp4", [np.zeros((2160, 3840, 3), np.uint8)] * 2).read_bytes()
+    with serving("demo") as url, ThreadPoolExecutor(8) as pool:
+        pid, before = url.process.pid, resource.getrlimit(resource.RLIMIT_AS)
+        used = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.prlimit(pid, resource.RLIMIT_AS, (used + 60 * 2**20, before[1]))
+        statuses = set(pool.map(lambda _: post(url, content=video).status_code, range(8)))
+        assert statuses - {200} == {503}
+        assert "short of memory" in url.log()
+        resource.prlimit(pid, resource.RLIMIT_AS, before)
+        assert (post(url, content=video).status_code, health(url)) == (200, {200})
 
 
 @pytest.mark.parametrize(

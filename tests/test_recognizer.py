@@ -71,7 +71,10 @@ def test_every_kind_of_source_gives_the_same_result(demo, tmp_path):
             pipe,
         ):
             assert demo.recognize(source) == expected
-    assert demo.recognize(write_frames(tmp_path / "f", pictures_of(SAMPLE))).text == SAMPLE_TEXT
+    assert (
+        demo.recognize(write_frames(tmp_path / "f", pictures_of(SAMPLE)), fps=10).text
+        == SAMPLE_TEXT
+    )
 
 
 def test_a_result_is_the_same_alone_and_among_others(demo):

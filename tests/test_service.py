@@ -53,7 +53,7 @@ def test_multipart_and_raw_bodies_give_the_in_process_result(url, demo):
 
 def test_the_client_matches_the_recognizer(url, demo, tmp_path):
     folder = write_frames(tmp_path / "frames", pictures_of(SAMPLE), "jpg")
-    options = {"top_k": 12, "crop": (2, 4, 180, 180), "start": 1, "end": 4.5}
+    options = {"top_k": 12, "crop": (2, 4, 180, 180), "start": 1, "end": 4.5, "fps": 10}
     with Client(url, "demo") as client, SAMPLE.open("rb") as file:
         for source in (SAMPLE, VIDEO, file, folder):
             assert client.recognize(source, **options) == demo.recognize(source, **options)

@@ -6,7 +6,8 @@ import pytest
 from support import SAMPLE, SAMPLE_TEXT, counting, numbers, pictures_of, read, write_video
 
 from signgloss import EmptyVideoError, Recognizer
-from signgloss.model.video import first_picture_time
+from signgloss.model.options import Excerpt
+from signgloss.model.video import decode, first_picture_time
 
 KINDS = [
     *[(suffix, "libx264", "aac") for suffix in ("mp4", "mov", "mkv", "ts", "flv")],
@@ -67,6 +68,28 @@ def test_a_broadcast_that_begins_between_key_frames_keeps_its_times(tmp_path):
     content = content[: 3 * 188] + content[cut:]
     assert first_picture_time(content) == pytest.approx(15 / 25)
     assert numbers(read(content, rate=25, start=1, end=1.2)) == list(range(30, 35))
+
+
+@pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
+def test_webm_that_begins_between_key_frames_is_read_from_the_next(tmp_path, codec):
+    def short_groups(stream):
+        stream.codec_context.options = {"g": "20", "keyint_min": "20", "crf": "4"}
+
+    whole = write_video(tmp_path / "a.webm", counting(40), 25, codec=codec, tune=short_groups)
+    with av.open(whole) as source, av.open(tmp_path / "b.webm", "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        for packet in list(source.demux())[5:-1]:
+            packet.stream = stream
+            target.mux(packet)
+    assert first_picture_time(tmp_path / "b.webm") == pytest.approx(15 / 25)
+    assert numbers(read(tmp_path / "b.webm", rate=25)) == list(range(20, 40))
+
+
+@pytest.mark.parametrize(("suffix", "codec", "sound"), [KINDS[3], KINDS[6]])
+def test_a_joined_recording_with_a_late_picture_keeps_its_time(tmp_path, suffix, codec, sound):
+    path = with_sound(tmp_path / f"a.{suffix}", counting(50), 25, codec, sound, picture_at=3)
+    times = [frame.time for frame in decode(path.read_bytes() * 2, Excerpt())]
+    assert times[::50] == pytest.approx([3, 8], abs=0.1)
 
 
 def test_a_late_picture_moves_every_time_of_the_result(tmp_path):

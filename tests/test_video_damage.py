@@ -1,6 +1,7 @@
 """Bad input is refused by name, and never yields part of a video."""
 
 import random
+import struct
 import wave
 
 import av
@@ -83,6 +84,31 @@ def test_a_fragmented_mp4_is_refused_when_cut_inside_a_fragment_or_holed(tmp_pat
     for damaged in (content[: last + 20], content[:last] + bytes(16) + content[last + 16 :]):
         with pytest.raises(DamagedVideoError):
             read(damaged)
+
+
+def lasting(content, seconds, *, sized=True):
+    """The same Matroska or FLV file, declaring another duration, and perhaps no size."""
+    mark, unit = (b"duration\0", 1) if content.startswith(b"FLV") else (b"\x44\x89\x88", 1000)
+    at = content.index(mark) + len(mark)
+    content = content[:at] + struct.pack(">d", unit * seconds) + content[at + 8 :]
+    if not sized:
+        at = content.index(b"\x18\x53\x80\x67") + 5
+        content = content[:at] + b"\xff" * 7 + content[at + 7 :]
+    return content
+
+
+@pytest.mark.parametrize(
+    ("kind", "seconds", "sized"),
+    [("webm", 6.7, True), ("mkv", 60, True), ("flv", 9, True), ("webm", 6.7, False)],
+)
+def test_a_whole_file_that_declares_too_long_a_duration_is_read(whole, kind, seconds, sized):
+    content = lasting(whole[kind].read_bytes(), seconds, sized=sized)
+    assert len(read(content)) == FRAMES
+    # A download that stopped leaves a file cut short, or one that ends in zeros.
+    for start in packet_starts(whole[kind])[-8:]:
+        for damaged in (content[: start + 30], content[: start - 8].ljust(len(content), b"\0")):
+            with pytest.raises(DamagedVideoError):
+                read(damaged)
 
 
 def test_a_cut_wmv_is_refused(tmp_path):

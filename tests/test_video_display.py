@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from support import counting, numbers, read, write_frames, write_hlg, write_video
 
 from signgloss import EmptyVideoError, NotVideoError, OptionError, VideoLimitError
@@ -20,6 +21,8 @@ from signgloss.model.video.geometry import Orientation
 _Y, _X = np.mgrid[:96, :128]
 # Red grows to the right and green downwards, so no turn or mirror of it looks the same.
 SCENE = np.stack([30 + 1.5 * _X, 30 + 2 * _Y, 0 * _X + 120], axis=2).astype(np.uint8)
+# A ramp looks the same after a shift of one pixel or any kind of interpolation. This does not.
+DETAIL = np.random.default_rng(0).integers(0, 256, (96, 128, 1), np.uint8).repeat(3, axis=2)
 
 
 def assert_shows(pictures, expected, tolerance=3):
@@ -80,6 +83,21 @@ def test_a_crop_of_another_shape_is_trimmed_not_stretched(tmp_path):
     assert_shows(read(path, crop="0,0,40,90"), SCENE[25:65, :40])
     with pytest.raises(OptionError, match="outside the 128x96 picture"):
         read(path, crop="100,0,40,40")
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize(("x", "y", "side"), [(71, 5, 32), (3, 17, 64), (40, 1, 83), (9, 50, 20)])
+def test_a_crop_is_exact_and_scaled_without_aliasing(tmp_path, turns, x, y, side):
+    path = write_video(
+        tmp_path / "a.mov",
+        [np.rot90(DETAIL, -turns)],
+        codec="png",
+        pix_fmt="rgb24",
+        tune=lambda stream: stream.set_display_rotation(90 * turns),
+    )
+    part = Image.fromarray(DETAIL[y : y + side, x : x + side])
+    expected = np.asarray(part.resize((32, 32), Image.Resampling.BILINEAR))
+    assert np.abs(read(path, crop=(x, y, side, side))[0] - expected).mean() < 1.5
 
 
 @pytest.mark.parametrize("pix_fmt", ["yuv420p", "yuv444p", "yuv420p10le"])

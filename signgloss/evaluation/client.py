@@ -18,7 +18,8 @@ from signgloss.model.options import Keywords, Options, StreamOptions
 from signgloss.model.result import ModelInfo, ModelList, Result, Update
 from signgloss.model.video import Source
 from signgloss.model.video.decoding import is_folder, named_errors, open_seekable
-from signgloss.model.video.frame_folder import pack_folder
+from signgloss.model.video.frame_folder import folder_rate, pack_folder
+from signgloss.model.video.limits import USUAL_LIMITS, Limits
 from signgloss.model.video.stream import Picture
 
 _FIRST_ANSWER_SECONDS = 15
@@ -47,7 +48,8 @@ class Client:
     """`model` names a served model; the default is the first. Threads can share a client.
 
     A request that finds the service busy, or loses it, is sent again until the waits in between
-    would pass `retry_for` seconds. `api_key` defaults to SIGNGLOSS_API_KEY.
+    would pass `retry_for` seconds. `api_key` defaults to SIGNGLOSS_API_KEY. Of `limits`, the
+    pixels apply to folders of frames, which are decoded here; the service has its own.
     """
 
     def __init__(
@@ -58,15 +60,16 @@ class Client:
         api_key: str | None = None,
         timeout: float = 3600,
         retry_for: float = RETRY_FOR,
+        limits: Limits = USUAL_LIMITS,
     ) -> None:
-        self._model = model
+        self._model, self._limits = model, limits
         self._retries = Retries(retry_for)
         key = os.environ.get("SIGNGLOSS_API_KEY") if api_key is None else api_key
         self._key = key and checked_key(key)
         headers = {"Authorization": f"Bearer {self._key}"} if key else {}
         try:
-            limits = httpx.Timeout(timeout, connect=10)
-            self._http = httpx.Client(base_url=url, headers=headers, timeout=limits)
+            waits = httpx.Timeout(timeout, connect=10)
+            self._http = httpx.Client(base_url=url, headers=headers, timeout=waits)
         except httpx.InvalidURL as error:
             raise errors.OptionError(f"{url!r} is not a URL: {error}") from None
 
@@ -78,7 +81,7 @@ class Client:
         with ExitStack() as stack, named_errors():
             if is_folder(video):
                 file = stack.enter_context(tempfile.TemporaryFile())
-                pack_folder(Path(video), options.fps or self.served().input.fps, file)
+                pack_folder(Path(video), folder_rate(options), file, self._limits)
                 video = file
             body = open_seekable(video, stack)
             return self._ask(Result, "POST", "/v1/recognize", body, params=params)

@@ -9,18 +9,28 @@ import numpy as np
 
 from signgloss.corpus.manifest import RowReader, Sentence, read_rows
 from signgloss.model.errors import CorpusError, OptionError, VideoError
+from signgloss.model.files import exists
 from signgloss.model.video import InputSpec, decode
+from signgloss.model.video.decoding import is_folder
+from signgloss.model.video.frame_folder import NO_RATE
 from signgloss.model.video.geometry import Orientation
 from signgloss.training.recipe import Architecture
 
 _SURVEYED = 32
-_FOLDER_FPS = 25
 
 
 class _Look(NamedTuple):
     fps: float
     aspect: float
     grey: bool
+
+
+def require_rates(corpus: Path, read: RowReader) -> None:
+    """No row is left out for this: its frames are good, and `model.fps` is not their rate."""
+    for manifest in filter(exists, (corpus / f"{split}.csv" for split in ("train", "dev", "test"))):
+        for row in read(manifest):
+            if isinstance(row, Sentence) and not row.excerpt.fps and is_folder(row.video):
+                raise CorpusError(row.blame(NO_RATE))
 
 
 def survey(corpus: Path, architecture: Architecture, read: RowReader = read_rows) -> InputSpec:
@@ -30,7 +40,7 @@ def survey(corpus: Path, architecture: Architecture, read: RowReader = read_rows
     sentences = [row for row in rows if isinstance(row, Sentence)]
     for sentence in sentences[:: max(1, len(sentences) // _SURVEYED)]:
         try:
-            looks.append(_look_at(sentence, architecture.fps or _FOLDER_FPS))
+            looks.append(_look_at(sentence))
         except (VideoError, OptionError) as error:
             problems.append(sentence.blame(error))
     if not looks:
@@ -44,9 +54,9 @@ def survey(corpus: Path, architecture: Architecture, read: RowReader = read_rows
     )
 
 
-def _look_at(sentence: Sentence, folder_fps: float) -> _Look:
+def _look_at(sentence: Sentence) -> _Look:
     times: list[float] = []
-    for last in islice(decode(sentence.video, sentence.excerpt, folder_fps), 32):
+    for last in islice(decode(sentence.video, sentence.excerpt), 32):
         if not times:
             size = Orientation.of(last.picture).display_size(last)
         times.append(last.time)

@@ -32,7 +32,7 @@ from signgloss.training.retraining import check_same_network, inherit
 from signgloss.training.run import Plan, Run, RunInfo
 from signgloss.training.seeds import seeded
 from signgloss.training.sentence_stage import SentenceObjective
-from signgloss.training.survey import survey
+from signgloss.training.survey import require_rates, survey
 from signgloss.training.trainer import Trainer
 
 
@@ -115,8 +115,11 @@ def open_trainer(
         architecture = recipe.model.untrained() if earlier or state.history else recipe.model
         # A wrong backbone or a failed download should show before the corpus is cached.
         SpatialEncoder(architecture)
-        # The weights that are kept were fitted to the earlier run's frame rate and colour.
-        spec = earlier.read_info().footage.input if earlier else survey(corpus, recipe.model, read)
+        if not state.history:
+            require_rates(corpus, read)
+        # The weights that are kept were fitted to their run's frame rate and colour.
+        fitted = run if state.history else earlier
+        spec = fitted.read_info().footage.input if fitted else survey(corpus, recipe.model, read)
         data = Dataset(corpus, read, spec, cache, processes, progress)
         if state.history and data.left_out_rows != run.read_info().left_out_rows:
             raise TrainingError(

@@ -20,14 +20,14 @@ def folder_length(folder: Path, fps: float) -> Length:
 def file_length(path: Path) -> Length:
     """From the first picture on."""
     # The reader goes first. It refuses what is cut short, and anything that is not plain video.
-    with closing(decode(path, Excerpt(), default_fps=1)) as frames:
+    with closing(decode(path, Excerpt())) as frames:
         first = next(frames)
     interval = first.duration
     # A header that disagrees with the first frame is wrong, or the rate varies.
     indexed = _indexed_length(path)
     if indexed and 0.8 < interval * indexed.frames / indexed.seconds < 1.25:
         return indexed
-    ends = [frame.time - first.time + interval for frame in decode(path, Excerpt(), default_fps=1)]
+    ends = [frame.time - first.time + interval for frame in decode(path, Excerpt())]
     return Length(len(ends), ends[-1])
 
 

@@ -26,7 +26,12 @@ __all__ = [
 
 
 def read_pictures(source: Source, spec: InputSpec, excerpt: Excerpt) -> Iterator[Pixels]:
-    """Pictures of (resize, resize, channels) at the model's rate."""
+    """Pictures of (resize, resize, channels) at the model's rate.
+
+    A folder with no rate is taken to have the model's, as the runs of 0.2.0 took it. They must
+    still resume and export; a new run refuses such a folder before it reads any picture.
+    """
+    excerpt = excerpt.model_copy(update={"fps": excerpt.fps or spec.fps})
     sampler = Sampler(spec, excerpt)
     for frame in decode(source, excerpt, spec.fps, needs=sampler.needs):
         yield from sampler.feed(frame)

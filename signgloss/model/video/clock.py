@@ -4,9 +4,9 @@ import av
 from av.container import InputContainer
 
 from signgloss.model.errors import DamagedVideoError
+from signgloss.model.video.broadcast import BROADCAST, programme
 from signgloss.model.video.frame import Frame
 
-BROADCAST = {"mpegts", "mpeg"}
 # These time a picture as it leaves the decoder, which B-frames make late.
 _TIMED_AS_STORED = {"avi", "asf"}
 # Sound encoders begin with up to 48 ms of padding. A picture that follows only that is not late.
@@ -24,6 +24,7 @@ class Clock:
         self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
         self._lead = _lead(container, stream, first)
         self._origin = (first.best_effort_timestamp or 0) * self._tick - self._lead
+        self._spliced = container.format.name in BROADCAST
         self._previous: Frame | None = None
 
     def ticks(self, time: float) -> int:
@@ -36,7 +37,10 @@ class Clock:
         previous, ticks = self._previous, picture.best_effort_timestamp
         expected = previous.time + previous.duration if previous else self._lead
         time = expected if ticks is None or not previous else ticks * self._tick - self._origin
-        if previous and time < previous.time:
+        if previous and self._spliced:
+            # Its packets are on one timeline already, which must not depend on what was decoded.
+            time = max(time, previous.time)
+        elif previous and time < previous.time:
             # Recordings joined end to end each restart the clock.
             self._origin += time - expected
             time = expected
@@ -55,11 +59,7 @@ def _lead(container: InputContainer, stream: av.VideoStream, first: av.VideoFram
     # What comes before zero only prepares a decoder.
     start = max(0, container.start_time / av.time_base)
     if container.format.name in BROADCAST:
-        # Data streams, and other programmes in the same broadcast, keep other clocks.
-        programmes = (p.streams for p in container.programs if stream in p.streams)
-        own = [
-            s for s in next(programmes, tuple(container.streams)) if s.type in ("video", "audio")
-        ]
+        own = programme(container, stream)
         starts = [float(s.start_time * (s.time_base or 1)) for s in own if s.start_time is not None]
         start = min(starts, default=shown)
     usual = _PRIMING_SECONDS

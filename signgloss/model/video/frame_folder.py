@@ -9,7 +9,8 @@ from typing import IO, Any, cast
 
 import av
 
-from signgloss.model.errors import DamagedVideoError, EmptyVideoError, VideoError
+from signgloss.model.errors import DamagedVideoError, EmptyVideoError, OptionError, VideoError
+from signgloss.model.options import Excerpt
 from signgloss.model.video.frame import Frame
 from signgloss.model.video.limits import USUAL_LIMITS, Limits
 from signgloss.model.video.memory import Memory
@@ -18,25 +19,35 @@ from signgloss.model.video.opening import allocation_cap, decode_packet
 _Decoded = tuple[str, "av.Packet[Any]", av.VideoFrame]
 """The codec, the file as a packet, and the picture."""
 
+NO_RATE = (
+    "a folder of frames does not say its frame rate; give it with --fps, "
+    "fps= in Python, or a manifest's fps column"
+)
 _CODECS = {b"\x89P": "png", b"\xff\xd8": "mjpeg"}
 _SUFFIXES = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 
 
-def decode_folder(folder: Path, fps: float, start: float) -> Iterator[Frame]:
+def folder_rate(excerpt: Excerpt) -> float:
+    if excerpt.fps is None:
+        raise OptionError(NO_RATE)
+    return excerpt.fps
+
+
+def decode_folder(folder: Path, fps: float, start: float, limits: Limits) -> Iterator[Frame]:
     paths = _list_frames(folder)
     for index in range(min(int(start * fps), len(paths) - 1), len(paths)):
-        yield Frame(_read(paths[index])[2], index / fps, 1 / fps)
+        yield Frame(_read(paths[index], limits)[2], index / fps, 1 / fps)
 
 
-def pack_folder(folder: Path, fps: float, target: IO[bytes]) -> None:
+def pack_folder(folder: Path, fps: float, target: IO[bytes], limits: Limits = USUAL_LIMITS) -> None:
     """Write the pictures, byte for byte, as one video file that decodes to the same frames."""
     rate = Fraction(fps).limit_denominator(10_000)
     paths = _list_frames(folder)
-    first_codec, _, first = _read(paths[0])
+    first_codec, _, first = _read(paths[0], limits)
     with av.open(target, "w", format="mov") as container:
         stream = container.add_mux_stream(first_codec, rate, width=first.width, height=first.height)
         for index, path in enumerate(paths):
-            codec, packet, _ = _read(path)
+            codec, packet, _ = _read(path, limits)
             if codec != first_codec:
                 raise VideoError(f"{path.name} is not the same kind of picture as {paths[0].name}")
             packet.stream, packet.time_base, packet.is_keyframe = stream, 1 / rate, True
@@ -67,8 +78,8 @@ def _natural(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _read(path: Path) -> _Decoded:
-    return decode_picture(path.read_bytes(), path.name)
+def _read(path: Path, limits: Limits) -> _Decoded:
+    return decode_picture(path.read_bytes(), path.name, limits)
 
 
 def decode_picture(content: bytes, name: str, limits: Limits = USUAL_LIMITS) -> _Decoded:
@@ -84,4 +95,5 @@ def decode_picture(content: bytes, name: str, limits: Limits = USUAL_LIMITS) -> 
         (picture,) = decode_packet(decoder, packet, limits, Memory())
     except av.FFmpegError, ValueError:
         raise DamagedVideoError(f"frame {name} is damaged") from None
+    limits.check_size(picture.width, picture.height)
     return codec, packet, picture

@@ -10,6 +10,8 @@ from signgloss.model.video.frame import Frame
 
 # The rate is taken over this many frames, with this much room for jittery timestamps.
 _RATE_FRAMES, _JITTER = 60, 1.1
+# Joining from between key frames squeezes the frames since the last one into an instant.
+_INSTANT_SECONDS, _MOST_SQUEEZED = 0.0005, 600
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,17 @@ class Limits:
         """Size and rate are those of the decoded frames, whatever the header says."""
         times: deque[float] = deque(maxlen=_RATE_FRAMES + 1)
         least_span = _RATE_FRAMES / (_JITTER * self.fps)
+        squeezed = previous = 0.0
         for frame in frames:
             self.check_size(frame.picture.width, frame.picture.height)
-            times.append(frame.time)
+            gap, previous = frame.time - previous, frame.time
+            under_way = times and times[-1] - times[0] >= least_span
+            if under_way and gap < _INSTANT_SECONDS and squeezed < _MOST_SQUEEZED:
+                squeezed += 1
+            else:
+                # The allowance comes back at the limit's own rate, so work at most doubles.
+                squeezed = max(0, squeezed - gap * self.fps) if gap else squeezed
+                times.append(frame.time)
             if len(times) > _RATE_FRAMES and times[-1] - times[0] < least_span:
                 raise VideoLimitError(
                     f"near {frame.time:.1f} s the video is past the limit of "

@@ -33,7 +33,7 @@ class Look(NamedTuple):
 
 
 def look_at(clip: Path) -> Look:
-    frames = decode(clip, Excerpt(end=first_picture_time(clip) + 1), _USUAL_FPS)
+    frames = decode(clip, Excerpt(end=first_picture_time(clip) + 1))
     first = next(frames)
     size = Orientation.of(first.picture).display_size(first)
     ends = [first.duration, *(frame.time + frame.duration - first.time for frame in frames)]

@@ -22,15 +22,16 @@ from pathlib import Path
 import av
 
 from signgloss import Recognizer
-from signgloss.cli.console import progress_bars
+from signgloss.cli.console import shown_progress
 from signgloss.corpus.manifest import read_manifest
 from signgloss.evaluation.batch import evaluate
 from signgloss.model.folder import ModelFolder
 from signgloss.training.export import export
-from signgloss.training.history import History
 from signgloss.training.recipe import load_recipe
-from signgloss.training.run import Run
-from signgloss.training.train import open_trainer, run_stage, stages
+from signgloss.training.runner.checkpoints import Checkpoints
+from signgloss.training.runner.run import Run
+from signgloss.training.train import open_trainer
+from signgloss.training.trainer import stages
 
 ABLATIONS = {
     "CTC only": ["cma.variant=ctc"],
@@ -43,36 +44,35 @@ ABLATIONS = {
 def branch(trainer, folder, settings):
     """The trainer as it stands, going on in another folder with other settings."""
     folder.mkdir()
-    for alignment in trainer.run.folder.glob("alignment-*.json"):
+    for alignment in trainer.checkpoints.run.folder.glob("alignment-*.json"):
         shutil.copy(alignment, folder)
+    network, state = copy.deepcopy((trainer.network, trainer.checkpoints.state))
     return dataclasses.replace(
         trainer,
         recipe=load_recipe(trainer.recipe, settings),
-        network=copy.deepcopy(trainer.network),
-        state=copy.deepcopy(trainer.state),
-        run=Run(folder),
-        history=History(folder),
+        network=network,
+        checkpoints=Checkpoints(Run(folder), state, network, leads=True),
     )
 
 
 def final_dev_wer(trainer, stage):
     """At the stage's last epoch, since picking each variant's best on dev would flatter it."""
-    return trainer.state.epochs_of(stage)[-1].dev["wer"]
+    return trainer.checkpoints.state.epochs_of(stage)[-1].dev["wer"]
 
 
-def train_seed(corpus, folder, recipe, progress):
+def train_seed(corpus, folder, recipe):
     *shared, last = stages(recipe)
     started = time.perf_counter()
-    with open_trainer(corpus, folder / "run", recipe, progress) as trainer:
+    with open_trainer(corpus, folder / "run", recipe) as trainer:
         for stage in shared:
-            run_stage(trainer, stage)
+            trainer.run_stage(stage)
         branches = {name: branch(trainer, folder / name, how) for name, how in ABLATIONS.items()}
-        run_stage(trainer, last)
+        trainer.run_stage(last)
         figures = {"minutes to train": (time.perf_counter() - started) / 60}
         figures["dev WER, full"] = final_dev_wer(trainer, last)
         for name, variant in branches.items():
-            run_stage(variant, last)
-            variant.history.close()
+            variant.run_stage(last)
+            variant.checkpoints.close()
             figures[f"dev WER, {name}"] = final_dev_wer(variant, last)
     return figures
 
@@ -108,7 +108,7 @@ def mean_overlap(recognizer, sentences, timings):
     return statistics.mean(overlaps)
 
 
-def score_export(corpus, folder, split, progress):
+def score_export(corpus, folder, split):
     card = ModelFolder(folder / "model").card
     recognizer = Recognizer(folder / "model", device="cpu")
     dev, final = (read_manifest(corpus / f"{name}.csv") for name in ("dev", split))
@@ -116,8 +116,8 @@ def score_export(corpus, folder, split, progress):
     figures["int8 chosen"] = float(card.cpu_precision == "int8")
     with tempfile.TemporaryDirectory() as scratch:
         flipped = [mirrored(sentence, Path(scratch)) for sentence in dev]
-        figures["exported dev WER, mirrored"] = evaluate(recognizer, flipped, progress).counts.wer
-    figures[f"exported {split} WER"] = evaluate(recognizer, final, progress).counts.wer
+        figures["exported dev WER, mirrored"] = evaluate(recognizer, flipped).counts.wer
+    figures[f"exported {split} WER"] = evaluate(recognizer, final).counts.wer
     if (timings := corpus / f"{split}.timings.csv").exists():
         figures[f"{split} gloss overlap"] = mean_overlap(recognizer, final, timings)
     return figures
@@ -134,15 +134,15 @@ def main():
     for seed in arguments.seeds:
         folder = arguments.out / f"seed-{seed}"
         saved = folder / "training.json"
-        with progress_bars() as progress:
+        with shown_progress():
             if not saved.exists():
                 if folder.exists():
                     parser.error(f"{folder} is unfinished; delete it")
                 recipe = load_recipe("quick", [f"seed={seed}"])
-                figures = train_seed(arguments.corpus, folder, recipe, progress)
-                export(folder / "run", folder / "model", progress)
+                figures = train_seed(arguments.corpus, folder, recipe)
+                export(folder / "run", folder / "model")
                 saved.write_text(json.dumps(figures))
-            scores = score_export(arguments.corpus, folder, arguments.split, progress)
+            scores = score_export(arguments.corpus, folder, arguments.split)
         results.append(json.loads(saved.read_text()) | scores)
     print(f"| Figure | Mean | Seeds {arguments.seeds} |\n|---|---|---|")
     for name in results[0]:

@@ -16,7 +16,7 @@ from subprocess import PIPE, Popen
 import numpy as np
 from uv import find_uv_bin
 
-from signgloss.model.decoder import beam_search
+from signgloss.model.search.beam import beam_search
 
 STEPS, CLASSES, CUTOFF = 35, 1296, 40
 

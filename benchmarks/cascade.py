@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from signgloss.cli.console import progress_bars
+from signgloss.cli.console import shown_progress
 from signgloss.corpus.info import read_protocol
 from signgloss.corpus.manifest import read_manifest
-from signgloss.model.cascade import Cascade
+from signgloss.model.engine.sessions import Sessions
+from signgloss.model.features.cascade import Cascade
 from signgloss.model.folder import ModelFolder
-from signgloss.model.sessions import Sessions
-from signgloss.training.dev_set import EncodedDev
-from signgloss.training.skipping import CONFIDENCES, STRIDES
+from signgloss.training.export.cascade import CONFIDENCES, STRIDES
+from signgloss.training.export.dev_set import DevSet
 
 CURVES = {"uniform skipping": [Cascade(strides=(stride,)) for stride in (1, 2, 3, 4, 5, 6, 8)]} | {
     f"cascade {strides}": [Cascade(strides=strides, confidence=each) for each in CONFIDENCES]
@@ -39,16 +39,16 @@ def main():
     )
     points = defaultdict(list)
     for folder in map(ModelFolder, arguments.models):
-        with progress_bars() as progress:
-            dev = EncodedDev(folder, Sessions(folder, "cpu", None), sentences, protocol, progress)
+        with shown_progress():
+            dev = DevSet.encode(folder, Sessions(folder, "cpu", None), sentences, protocol)
         for name, cascades in CURVES.items():
             read = map(dev.through, cascades)
-            points[name].append([(100 * each.share_encoded, each.score().wer) for each in read])
+            points[name].append([(each.score().wer, 100 * each.share_encoded) for each in read])
 
     figure = Figure(figsize=(6.4, 3.8), layout="constrained")
     axes = figure.subplots()
     for (name, curves), marker in zip(points.items(), "sov^D", strict=True):
-        share, wer = np.mean(curves, axis=0).T
+        wer, share = np.mean(curves, axis=0).T
         print(name, *(f"{x:.0f}%: {y:.1f}" for x, y in zip(share, wer, strict=True)), sep="  ")
         style = {"color": "black", "linestyle": "--"} if "uniform" in name else {}
         axes.plot(share, wer, marker=marker, markersize=4, label=name, **style)

@@ -9,21 +9,21 @@ from pathlib import Path
 import numpy as np
 
 from signgloss import Recognizer, VideoError
-from signgloss.cli.console import progress_bars
+from signgloss.cli.console import shown_progress
 from signgloss.corpus.info import read_protocol
 from signgloss.corpus.manifest import read_manifest
-from signgloss.model.cascade import EVERY_FRAME
+from signgloss.model.engine.sessions import Sessions
+from signgloss.model.features.cascade import EVERY_FRAME
 from signgloss.model.folder import ModelFolder
-from signgloss.model.sessions import Sessions
-from signgloss.training.calibration import fit_curve, outcomes
-from signgloss.training.dev_set import EncodedDev
+from signgloss.training.export.confidence import fit_curve, outcomes
+from signgloss.training.export.dev_set import DevSet
 
 
 def outcomes_of(model, manifest):
     folder = ModelFolder(model)
-    with progress_bars() as progress:
+    with shown_progress():
         sentences, protocol = read_manifest(manifest), read_protocol(manifest.parent)
-        encoded = EncodedDev(folder, Sessions(folder, "cpu", None), sentences, protocol, progress)
+        encoded = DevSet.encode(folder, Sessions(folder, "cpu", None), sentences, protocol)
     found = outcomes(encoded.through(folder.card.cascade or EVERY_FRAME), folder.fusion())
     return dict(zip(("gloss", "sentence"), found, strict=True))
 

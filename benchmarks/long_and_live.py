@@ -23,7 +23,7 @@ from support import pictures_of, serving, write_video
 from signgloss import Client
 from signgloss.corpus.manifest import read_manifest
 from signgloss.evaluation.scoring import Counts, align, count_errors
-from signgloss.model.video.stream import as_file
+from signgloss.video.stream import as_file
 
 MEASURE = """
 import resource, sys, time, signgloss

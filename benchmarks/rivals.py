@@ -18,9 +18,9 @@ import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.concurrency import run_in_threadpool
 
-from signgloss.model.decoder import beam_search
+from signgloss.model.engine.runtime import import_runtime
 from signgloss.model.folder import ModelFolder
-from signgloss.model.runtime import import_runtime
+from signgloss.model.search.beam import beam_search
 
 CHUNK = 4
 
@@ -48,7 +48,7 @@ def chunks(pictures, size):
 def pytorch(folder, tuned):
     import torch
 
-    from signgloss.training.run import Run
+    from signgloss.training.runner.run import Run
 
     network = Run(folder / "run").load_best()
     spatial = network.spatial.to(memory_format=torch.channels_last) if tuned else network.spatial

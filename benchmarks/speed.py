@@ -30,12 +30,12 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import COMMAND, Served, soon
 
 from signgloss import Recognizer
+from signgloss.model.engine.sessions import Sessions
 from signgloss.model.folder import ModelFolder
-from signgloss.model.options import Excerpt
-from signgloss.model.sessions import Sessions
-from signgloss.model.timing import steps_in
-from signgloss.model.video import read_pictures
-from signgloss.training.graphs import quantise
+from signgloss.model.search.timing import steps_in
+from signgloss.options import Excerpt
+from signgloss.training.export.precisions import quantise
+from signgloss.video import read_pictures
 
 NETWORKS = {
     "googlenet": ("paper", 25, "model.pretrained=false"),

@@ -7,7 +7,6 @@ Both use CUDA where there is one, and then give the GPU's figures.
 """
 
 import argparse
-import dataclasses
 import random
 import resource
 import tempfile
@@ -16,14 +15,15 @@ from pathlib import Path
 
 import torch
 
-from signgloss.cli.console import progress_bars
+from signgloss.cli.console import shown_progress
 from signgloss.corpus.drawn.corpus import draw_sentence
 from signgloss.corpus.drawn.signer import Signer
 from signgloss.corpus.drawn.signs import SIGNS
-from signgloss.training.alignment import cut
+from signgloss.training.data.alignment import cut
+from signgloss.training.data.examples import Sentences
 from signgloss.training.recipe import load_recipe
-from signgloss.training.schedules import build_optimiser
-from signgloss.training.sentence_stage import SentenceObjective
+from signgloss.training.runner.optimisers import build_optimiser
+from signgloss.training.stages import SentenceObjective
 from signgloss.training.train import open_trainer, train
 
 STEPS = 30
@@ -42,22 +42,23 @@ def even_alignment(data):
     return alignment
 
 
-def step_cost(corpus, name, scratch, progress):
+def step_cost(corpus, name, scratch):
     recipe = load_recipe(name, ["cma.frozen_views=0", "cma.batch_size=3", "model.frozen=0"])
-    with open_trainer(corpus, scratch / "run", recipe, progress) as trainer:
-        objectives, alignment = {}, even_alignment(trainer.data)
+    with open_trainer(corpus, scratch / "run", recipe) as trainer:
+        data, objectives, sentences = trainer.data, {}, {}
         for variant in ("ctc", "full"):
-            own = dataclasses.replace(
-                trainer, recipe=load_recipe(recipe, [f"cma.variant={variant}"])
-            )
-            objectives[variant] = SentenceObjective(own, "cma", recipe.cma, alignment).train()
+            stage = load_recipe(recipe, [f"cma.variant={variant}"]).cma
+            sentences[variant] = Sentences(data, recipe.augment, stage, even_alignment(data))
+            objective = SentenceObjective(trainer.network, data.front_end, stage, recipe.auxiliary)
+            objectives[variant] = objective.train()
         optimiser = build_optimiser(trainer.network.parameters(), recipe.cma)
         seconds, frames = dict.fromkeys(objectives, 0.0), dict.fromkeys(objectives, 0)
         for step in range(-3, STEPS):
             batch = random.Random(step).choices(trainer.data.train, k=recipe.cma.batch_size)
             for variant, objective in objectives.items():
                 start = time.perf_counter()
-                examples = [objective.load(c, random.Random(f"{step} {c.video}")) for c in batch]
+                load = sentences[variant].load
+                examples = [load(c, random.Random(f"{step} {c.video}")) for c in batch]
                 optimiser.zero_grad()
                 loss = objective(examples)["loss"]
                 loss.backward()
@@ -71,7 +72,7 @@ def step_cost(corpus, name, scratch, progress):
     print(f"A CMA step costs {seconds['full'] / seconds['ctc']:.2f} times a CTC step.")
 
 
-def memory(name, scratch, progress):
+def memory(name, scratch):
     """One step of every stage, at the recipe's batch sizes, on sentences of 300 frames."""
     rng = random.Random(0)
     glosses = rng.choices(list(SIGNS), k=30)
@@ -80,7 +81,7 @@ def memory(name, scratch, progress):
     (scratch / "train.csv").write_text("video,end,glosses\n" + row * 3)
     (scratch / "dev.csv").write_text("video,end,glosses\n" + row)
     recipe = load_recipe(name, ["model.pretrained=false", "augment.empty=0"])
-    train(scratch, scratch / "run", recipe, progress, max_steps=1)
+    train(scratch, scratch / "run", recipe, max_steps=1)
     kibibytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     if torch.cuda.is_available():
         print(f"Peak GPU memory: {torch.cuda.max_memory_reserved() / 1e9:.1f} GB")
@@ -93,11 +94,11 @@ def main():
     parser.add_argument("corpus", type=Path, nargs="?")
     parser.add_argument("--recipe")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, progress_bars() as progress:
+    with tempfile.TemporaryDirectory() as scratch, shown_progress():
         if arguments.measure == "memory":
-            memory(arguments.recipe or "resnet18", Path(scratch), progress)
+            memory(arguments.recipe or "resnet18", Path(scratch))
         elif arguments.corpus:
-            step_cost(arguments.corpus, arguments.recipe or "quick", Path(scratch), progress)
+            step_cost(arguments.corpus, arguments.recipe or "quick", Path(scratch))
         else:
             parser.error("step needs a corpus")
 

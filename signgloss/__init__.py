@@ -1,7 +1,6 @@
 """Continuous sign language recognition: video in, ranked and timed gloss candidates out."""
 
-from signgloss.evaluation.client import Client
-from signgloss.model.errors import (
+from signgloss.errors import (
     CorpusError,
     DamagedVideoError,
     DeviceError,
@@ -15,10 +14,11 @@ from signgloss.model.errors import (
     VideoError,
     VideoLimitError,
 )
-from signgloss.model.options import Box
+from signgloss.evaluation.client import Client
 from signgloss.model.recognizer import Recognizer
-from signgloss.model.result import Candidate, Gloss, ModelId, ModelInfo, Result, Segment, Update
-from signgloss.model.video import Limits
+from signgloss.options import Box
+from signgloss.results import Candidate, Gloss, ModelId, ModelInfo, Result, Segment, Update
+from signgloss.video import Limits
 
 __all__ = [
     "Box",

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import no_progress, serving
+from support import serving
 
 from signgloss import Recognizer
+from signgloss.cli.console import shown_progress
 from signgloss.corpus.drawn.corpus import draw_corpus
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -36,5 +37,12 @@ def url():
 def corpus(tmp_path_factory):
     """Twelve drawn training sentences, and two each for dev and test. Copy it to change it."""
     folder = tmp_path_factory.mktemp("drawn") / "corpus"
-    draw_corpus(folder, 12, 0, no_progress())
+    draw_corpus(folder, 12, 0)
     return folder
+
+
+@pytest.fixture
+def said(capsys):
+    """A function that gives what has been said, as in a log, since it was last called."""
+    with shown_progress(logged=True):
+        yield lambda: capsys.readouterr().err

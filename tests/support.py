@@ -17,17 +17,19 @@ import av
 import httpx
 import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
-from rich.console import Console
-from rich.progress import Progress
+from typer.testing import CliRunner
 
 import signgloss
-from signgloss.model.options import Excerpt
-from signgloss.model.segments import Stretch
-from signgloss.model.video import InputSpec, read_pictures
+from signgloss.cli import app
+from signgloss.corpus.manifest import read_manifest, read_rows
+from signgloss.model.folder import ModelFolder
+from signgloss.options import Excerpt
+from signgloss.video import InputSpec, read_pictures
 
 SAMPLES = Path(signgloss.__file__).with_name("samples")
 SAMPLE, SAMPLE_TEXT = SAMPLES / "wave-clap-rise-drop.mp4", "WAVE CLAP RISE DROP"
 MODELS = SAMPLES.with_name("model") / "builtin"
+FOOTAGE = ModelFolder("demo").card
 TINY = Path(__file__).with_name("tiny.toml")
 COMMAND = [sys.executable, "-m", "signgloss"]
 
@@ -185,11 +187,16 @@ def spelling(path, classes=4):
     return np.log(np.eye(classes, dtype=np.float32)[path] * 0.96 + 0.01)
 
 
-def seen_as(glosses, log_probs):
-    from signgloss.training.dev_set import Seen
+def seen_by(sequence_model, features, sentence=None, footage=FOOTAGE):
+    from signgloss.training.export.dev_set import Seen
 
+    sessions = SimpleNamespace(log_probs=sequence_model, distances=lambda _: [])
+    return Seen(sentence, features, footage, sessions)
+
+
+def seen_as(glosses, log_probs):
     sentence = SimpleNamespace(glosses=tuple(glosses), signer="")
-    return Seen(sentence, np.zeros((4 * len(log_probs), 1), np.float32), [Stretch(log_probs, True)])
+    return seen_by(lambda _: log_probs, np.zeros((4 * len(log_probs), 1), np.float32), sentence)
 
 
 def tiny_recipe(*settings):
@@ -198,5 +205,48 @@ def tiny_recipe(*settings):
     return load_recipe(str(TINY), settings)
 
 
-def no_progress():
-    return Progress(console=Console(stderr=True, markup=False, soft_wrap=True), disable=True)
+def with_sound(path, pictures, fps, codec, sound, *, picture_at=0, sound_at=0):
+    """Silence from `sound_at` to the last picture."""
+    with av.open(path, "w") as container:
+        quality = {"crf": "4"} if codec.startswith("lib") else {}
+        video = container.add_stream(codec, fps, {"g": "12", "qmin": "1", "qmax": "8"} | quality)
+        video.codec_context.height, video.codec_context.width = pictures[0].shape[:2]
+        audio = container.add_stream(sound, 48000, layout="mono")
+        samples = round(48000 * (picture_at + len(pictures) / fps - sound_at))
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, samples), np.int16), layout="mono")
+        silence.sample_rate, silence.pts = 48000, round(48000 * sound_at)
+        packets = [*audio.encode(silence), *audio.encode()]
+        for index, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+            frame.pts = round(picture_at * fps) + index
+            packets += video.encode(frame)
+        container.mux(sorted([*packets, *video.encode()], key=lambda p: p.dts * p.time_base))
+    return path
+
+
+def prepare(kind, source, out, *options):
+    """The command's output, and the sentences of each split."""
+    arguments = ["prepare", kind, str(source), "--out", str(out), *map(str, options)]
+    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert done.exit_code == 0, done.stderr
+    names = [name for name in ("train", "dev", "test") if (out / f"{name}.csv").exists()]
+    return done, {name: read_manifest(out / f"{name}.csv") for name in names}
+
+
+def statistic(done, name):
+    (line,) = [line for line in done.stdout.splitlines() if line.startswith(name)]
+    return line.removeprefix(name).split()
+
+
+def glosses_by_id(splits):
+    return {s.id: " ".join(s.glosses) for sentences in splits.values() for s in sentences}
+
+
+def as_begun_by_0_2(run, corpus):
+    """Give a run the fingerprint that release 0.2.0 took of this plain corpus."""
+    from signgloss.training.data.corpus import _fingerprint
+
+    rows = {split: read_rows(corpus / f"{split}.csv", literal=True) for split in ("train", "dev")}
+    info = json.loads((run / "run.json").read_text())
+    info["plan"]["corpus_fingerprint"] = _fingerprint("plain", rows, mark=b"")
+    (run / "run.json").write_text(json.dumps(info))

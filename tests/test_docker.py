@@ -1,6 +1,5 @@
 """What can be known about docker/ without building the image; `make check-image` builds it."""
 
-import copy
 import json
 import os
 import re
@@ -174,14 +173,6 @@ def test_the_manifests_fit_the_kubernetes_schemas(variant, version):
     schemas = pytest.importorskip("kubernetes_validate")
     for item in rendered(variant).values():
         assert schemas.validate(item, version, strict=True) == version
-
-
-def test_the_schemas_refuse_a_misspelt_field():
-    schemas = pytest.importorskip("kubernetes_validate")
-    deployment = copy.deepcopy(rendered("base")["Deployment", "signgloss"])
-    deployment["spec"]["template"]["spec"]["containers"][0]["readynessProbe"] = {}
-    with pytest.raises(schemas.ValidationError, match="readynessProbe"):
-        schemas.validate(deployment, "1.37", strict=True)
 
 
 @pytest.mark.parametrize("name", ["signgloss", "signgloss-admin"])

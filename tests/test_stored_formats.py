@@ -1,16 +1,19 @@
 """What a release wrote must open in every later one. The files in stored/ never change."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 import torch
 from safetensors.torch import save_file
-from support import no_progress, tiny_recipe
+from support import run, serving, tiny_recipe
 
-from signgloss import TrainingError
+from signgloss import Client, Recognizer, TrainingError
+from signgloss.corpus.manifest import read_manifest
 from signgloss.model.folder import Card
-from signgloss.training.run import Run
+from signgloss.training.export import export
+from signgloss.training.runner.run import Run
 from signgloss.training.train import train
 
 STORED = Path(__file__).with_name("stored")
@@ -33,4 +36,40 @@ def test_a_run_in_a_newer_format_is_refused_by_name(corpus, tmp_path):
     (tmp_path / "run.json").write_text('{"format": 2}')
     (tmp_path / "checkpoint.safetensors").write_text("in a layout that we do not know")
     with pytest.raises(TrainingError, match="upgrade signgloss"):
-        train(corpus, tmp_path, tiny_recipe(), no_progress())
+        train(corpus, tmp_path, tiny_recipe())
+
+
+@pytest.fixture
+def released(data, tmp_path):
+    """A copy of what release 0.2.0 wrote."""
+    copy = shutil.copytree(data / "released/0.2.0", tmp_path / "released")
+    for path in (copy, *copy.rglob("*")):
+        path.chmod(0o700)
+    return copy
+
+
+def test_the_released_model_and_store_give_the_saved_glosses(released):
+    _, *saved = map(json.loads, (released / "results.jsonl").read_text().splitlines())
+    videos = [sentence.video for sentence in read_manifest(released / "corpus/test.csv")]
+    expected = [[each["text"] for each in line["candidates"]] for line in saved]
+    with serving(released / "store") as url:
+        for recognizer in (Recognizer(released / "model"), Client(url)):
+            results = [recognizer.recognize(video) for video in videos]
+            assert [[each.text for each in r.candidates] for r in results] == expected
+    scored = run("score", released / "corpus/test.csv", released / "results.jsonl", "--json")
+    assert json.loads(scored.stdout)["sentences"] == len(videos)
+
+
+def test_the_released_run_resumes_exports_and_can_be_trained_on(released, tmp_path):
+    corpus, earlier = released / "corpus", Run(released / "run")
+    plan, state = earlier.read_info().plan, earlier.read_state()
+    # As if it had been stopped before its last stage.
+    last = state.finished.pop()
+    state.history = [epoch for epoch in state.history if epoch.stage != last]
+    earlier.save_checkpoint(state, network=earlier.read_group("network"))
+    train(corpus, earlier.folder, plan.recipe, max_steps=plan.max_steps)
+    assert earlier.read_state().finished[-1] == last
+    export(earlier.folder, tmp_path / "model", corpus=corpus, compact=True)
+    assert Recognizer(tmp_path / "model").info.glosses == earlier.read_info().vocabulary
+    train(corpus, tmp_path / "next", plan.recipe, max_steps=1, start_from=earlier.folder)
+    assert Run(tmp_path / "next").read_state().finished[-1] == last

@@ -7,7 +7,7 @@ import typer
 
 from signgloss.cli import making, preparing, scoring, serving, using
 from signgloss.cli.console import complain
-from signgloss.model.errors import SignglossError
+from signgloss.errors import SignglossError
 
 app = typer.Typer(
     help="Sign video in, ranked and timed gloss candidates out.",

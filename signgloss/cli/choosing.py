@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from signgloss.corpus.info import Protocol
+from signgloss.errors import OptionError
 from signgloss.evaluation.client import Client
 from signgloss.evaluation.retries import RETRY_FOR
-from signgloss.model.errors import OptionError
+from signgloss.model.engine.runtime import Device
 from signgloss.model.folder import DEFAULT_MODEL, Precision
 from signgloss.model.recognizer import Recognizer
-from signgloss.model.runtime import Device
-from signgloss.model.video import Limits
+from signgloss.video import Limits
 
 ModelOption = Annotated[
     str | None, typer.Option(help="A model folder or built-in name; with --url, a served model.")

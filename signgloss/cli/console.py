@@ -2,30 +2,62 @@
 
 import shlex
 import sys
-from typing import Any
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import Progress, TaskID
+from rich.progress import Progress
+
+from signgloss.progress import showing
 
 # Glosses and file names are text, never markup.
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def progress_bars(*, shown: bool = True) -> Progress:
-    return Progress(console=console, transient=True, disable=not (shown and console.is_terminal))
+_LOG_EVERY_SECONDS = 15
 
 
-class _Announced(Progress):
-    def add_task(self, description: str, *arguments: Any, **options: Any) -> TaskID:
-        console.print(f"{description}...")
-        return super().add_task(description, *arguments, **options)
+def progress_bars() -> Progress:
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
 
 
-def long_progress(*, shown: bool = True) -> Progress:
-    """A log has no bars, so there each step is named as it begins."""
-    if shown and not console.is_terminal:
-        return _Announced(console=console, disable=True)
-    return progress_bars(shown=shown)
+@contextmanager
+def shown_progress(*, logged: bool = False) -> Iterator[None]:
+    """Bars on a terminal. Anywhere else there are lines in their place, if `logged`."""
+    with progress_bars() as bars, showing(_Log() if logged and bars.disable else _Bars(bars)):
+        yield
+
+
+class _Bars:
+    def __init__(self, bars: Progress) -> None:
+        self._bars = bars
+
+    def track[T](self, items: Iterable[T], task: str, total: int, done: int) -> Iterator[T]:
+        bar = self._bars.add_task(task, total=total or None, completed=done)
+        for item in items:
+            yield item
+            self._bars.advance(bar)
+        self._bars.remove_task(bar)
+
+    def say(self, message: str) -> None:
+        console.print(message)
+
+
+class _Log:
+    def track[T](self, items: Iterable[T], task: str, total: int, done: int) -> Iterator[T]:
+        self.say(f"{task}...")
+        began = time.monotonic()
+        for count, item in enumerate(items, 1):
+            yield item
+            if (now := time.monotonic()) > self._said + _LOG_EVERY_SECONDS and total > done + count:
+                left = timedelta(seconds=round((now - began) / count * (total - done - count)))
+                self.say(f"{task}: {done + count} of {total}, {left} left")
+
+    def say(self, message: str) -> None:
+        self._said = time.monotonic()
+        console.print(message)
 
 
 def as_utf8(text: str) -> bytes:

@@ -12,10 +12,10 @@ from signgloss.corpus.info import INFO
 from signgloss.corpus.paths import fold
 from signgloss.corpus.prepare.folders import VIDEO_SUFFIX, files_under, visible
 from signgloss.corpus.prepare.lengths import folder_length
-from signgloss.model.errors import EmptyVideoError, NotVideoError, OptionError, VideoError, listed
-from signgloss.model.files import is_dir, is_file
-from signgloss.model.video.limits import USUAL_LIMITS
-from signgloss.model.video.opening import open_container, video_stream
+from signgloss.errors import EmptyVideoError, NotVideoError, OptionError, VideoError, listed
+from signgloss.files import is_dir, is_file
+from signgloss.video.limits import USUAL_LIMITS
+from signgloss.video.opening import open_container, video_stream
 
 # A corpus has millions of these, too many to look into.
 _PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g)", re.IGNORECASE)

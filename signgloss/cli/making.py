@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from signgloss.cli.console import console, long_progress, progress_bars, suggest
-from signgloss.model.errors import TrainingError
+from signgloss.cli.console import console, shown_progress, suggest
+from signgloss.errors import TrainingError
 
 
 @contextmanager
@@ -29,8 +29,8 @@ def draw(
     with _train_extra():
         from signgloss.corpus.drawn.corpus import draw_corpus
 
-    with progress_bars() as progress:
-        draw_corpus(out, sentences, seed, progress)
+    with shown_progress():
+        draw_corpus(out, sentences, seed)
     suggest("train", out, "--out", f"{out}-run")
 
 
@@ -55,7 +55,7 @@ def train(
     """Train a model on a corpus. The same command resumes a run that was stopped."""
     with _train_extra():
         from signgloss.training.recipe import DEFAULT, load_recipe
-        from signgloss.training.run import Run
+        from signgloss.training.runner.run import Run
         from signgloss.training.train import train
 
     usual = Run(start_from).read_info().plan.recipe if start_from else DEFAULT
@@ -63,8 +63,8 @@ def train(
     # Under torchrun, the first process speaks for all.
     leads = os.environ.get("RANK", "0") == "0"
     try:
-        with long_progress(shown=leads) as progress:
-            train(corpus, out, checked, progress, max_steps=max_steps, start_from=start_from)
+        with shown_progress(logged=True) if leads else nullcontext():
+            train(corpus, out, checked, max_steps=max_steps, start_from=start_from)
     except KeyboardInterrupt:
         if leads:
             console.print("Stopped. The same command resumes after the last finished epoch.")
@@ -89,11 +89,10 @@ def export(
     with _train_extra():
         from signgloss.training.export import export
 
-    with long_progress() as progress:
+    with shown_progress(logged=True):
         card = export(
             run,
             out,
-            progress,
             corpus=corpus,
             description=description,
             compact=compact,

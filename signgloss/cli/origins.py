@@ -14,10 +14,10 @@ from typing import Literal
 
 from signgloss.corpus.prepare.folders import digest
 from signgloss.evaluation.system import System
-from signgloss.model.files import is_dir
-from signgloss.model.result import Frozen
-from signgloss.model.video.decoding import named_errors
-from signgloss.model.video.frame_folder import frame_names
+from signgloss.files import is_dir
+from signgloss.results import Frozen
+from signgloss.video.decoding import named_errors
+from signgloss.video.frame_folder import frame_names
 
 RECORD = ".signgloss-origins"
 

@@ -13,11 +13,11 @@ from pydantic import ValidationError
 from signgloss.cli.console import as_utf8, print_utf8
 from signgloss.cli.finding import Video, absolute, distinct_names
 from signgloss.cli.printing import as_text
+from signgloss.errors import OptionError
 from signgloss.evaluation.formats import Format, render
 from signgloss.evaluation.formats.ctm import as_ctm, ctm_id
-from signgloss.model.errors import OptionError
-from signgloss.model.files import exists, is_dir
-from signgloss.model.result import Result
+from signgloss.files import exists, is_dir
+from signgloss.results import Result
 
 Form = Literal["text", Format]
 

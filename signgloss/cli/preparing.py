@@ -8,12 +8,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from signgloss.cli.console import console, progress_bars, suggest
+from signgloss.cli.console import console, shown_progress, suggest
 from signgloss.corpus.info import LOG
 from signgloss.corpus.prepare import writer
 from signgloss.corpus.prepare.draft import Draft
 from signgloss.corpus.prepare.statistics import table_1
-from signgloss.model.errors import OptionError
+from signgloss.errors import OptionError
 
 prepare = typer.Typer(
     help="Make a corpus from a public release, ELAN files or clips of single signs.",
@@ -144,8 +144,8 @@ def _numbers(text: str | None) -> set[int]:
 
 
 def _run(importer: Callable[[Draft], None], out: Path) -> None:
-    with progress_bars() as progress:
-        draft = writer.prepare(importer, out, progress)
+    with shown_progress():
+        draft = writer.prepare(importer, out)
     for line in writer.remarks(draft):
         console.print(line)
     console.print(f"Wrote {out}, with {len(draft.left_out)} left out. {LOG} has every note.")

@@ -1,6 +1,6 @@
 """A result as text for a person."""
 
-from signgloss.model.result import Ranked, Result
+from signgloss.results import Ranked, Result
 
 
 def as_text(name: str, result: Result) -> str:

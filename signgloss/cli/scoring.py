@@ -24,10 +24,11 @@ from signgloss.cli.choosing import (
     open_recognizer,
     with_remedy,
 )
-from signgloss.cli.console import complain, console, print_utf8, progress_bars, suggest
+from signgloss.cli.console import complain, console, print_utf8, shown_progress, suggest
 from signgloss.corpus.clock import clock_warning
 from signgloss.corpus.info import Protocol
 from signgloss.corpus.manifest import read_manifest
+from signgloss.errors import ModelError, OptionError, listed
 from signgloss.evaluation import batch, importance
 from signgloss.evaluation.captions import caption_scores
 from signgloss.evaluation.client import Client
@@ -38,10 +39,9 @@ from signgloss.evaluation.scored import Scored, score_side
 from signgloss.evaluation.scoring import fold
 from signgloss.evaluation.summary import Summary, comparison, latency, summarise
 from signgloss.evaluation.wording import as_text
-from signgloss.model.errors import ModelError, OptionError, listed
-from signgloss.model.files import is_dir
+from signgloss.files import is_dir
 from signgloss.model.folder import DEFAULT_MODEL, ModelFolder
-from signgloss.model.options import Options
+from signgloss.options import Options
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 ReportOption = Annotated[
@@ -99,7 +99,7 @@ def evaluate(
         raise ModelError(f"--exact needs fp32, which {model or DEFAULT_MODEL} lacks; {_NO_FP32}")
     limits = chosen_limits(url, seconds=max_seconds, pixels=max_pixels)
     recognizer = open_recognizer(model, url, device, limits, "fp32" if exact else None, retry_for)
-    with progress_bars() as progress, ExitStack() as stack:
+    with shown_progress(), ExitStack() as stack:
         if isinstance(recognizer, Client):
             stack.enter_context(recognizer)
             if exact and (served := recognizer.served()).precision != "fp32":
@@ -110,7 +110,6 @@ def evaluate(
         evaluation = batch.evaluate(
             recognizer,
             sentences,
-            progress,
             protocol=protocol,
             options=options,
             concurrency=concurrency,

@@ -7,16 +7,16 @@ import typer
 from pydantic import ValidationError
 
 from signgloss.cli.choosing import ProtocolOption
-from signgloss.cli.console import console, progress_bars, suggest
+from signgloss.cli.console import console, shown_progress, suggest
 from signgloss.corpus.clock import clock_warning
 from signgloss.corpus.info import Protocol
 from signgloss.corpus.manifest import read_manifest
+from signgloss.errors import CorpusError, ModelError, OptionError, explain
 from signgloss.evaluation.batch import evaluate
 from signgloss.evaluation.reading import Side
-from signgloss.model.errors import CorpusError, ModelError, OptionError, explain
+from signgloss.model.engine.runtime import Device
 from signgloss.model.folder import BUILT_IN, ModelFolder, Precision
 from signgloss.model.recognizer import Recognizer
-from signgloss.model.runtime import Device
 
 if TYPE_CHECKING:
     from signgloss.service.store import Store
@@ -101,8 +101,8 @@ def _refuse_if_worse(
         console.print(warning)
 
     def errors(role: str, recognizer: Recognizer) -> int:
-        with progress_bars() as progress:
-            evaluation = evaluate(recognizer, sentences, progress, protocol=protocol)
+        with shown_progress():
+            evaluation = evaluate(recognizer, sentences, protocol=protocol)
         if evaluation.failures:
             raise CorpusError("\n".join([*evaluation.failures, "nothing was deployed"]))
         console.print(f"{role} {evaluation.model.version}: {evaluation.counts}, {protocol} scoring")

@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from signgloss.cli.console import complain, console
-from signgloss.model.result import Result
+from signgloss.results import Result
 
 
 class Tally:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -27,14 +27,14 @@ from signgloss.cli.origins import Footage, Origins
 from signgloss.cli.output import Form, Output
 from signgloss.cli.tally import Tally
 from signgloss.cli.watching import watched
+from signgloss.errors import OptionError, VideoError
 from signgloss.evaluation.client import Client
 from signgloss.evaluation.formats.eaf import GLOSS_TIER, SENTENCE_TIER
 from signgloss.evaluation.system import System
-from signgloss.model.errors import OptionError, VideoError
-from signgloss.model.files import exists
-from signgloss.model.options import Keywords, Options
+from signgloss.files import exists
 from signgloss.model.recognizer import Recognizer
-from signgloss.model.result import Result
+from signgloss.options import Options
+from signgloss.results import Result
 
 
 def recognize(
@@ -66,15 +66,15 @@ def recognize(
     max_pixels: MaxPixelsOption = None,
 ) -> None:
     """Recognise the signing in videos."""
-    options = Keywords(
-        top_k=top_k,
-        beam_width=beam_width,
-        alpha=alpha,
-        beta=beta,
-        cascade=cascade,
-        crop=crop,
-        fps=fps,
-    )
+    options: dict[str, Any] = {
+        "top_k": top_k,
+        "beam_width": beam_width,
+        "alpha": alpha,
+        "beta": beta,
+        "cascade": cascade,
+        "crop": crop,
+        "fps": fps,
+    }
     Options.checked(**options)
     if accept_existing and not out:
         raise OptionError("--accept-existing has no effect without --out")
@@ -107,7 +107,7 @@ class _Job:
     def __init__(
         self,
         recognizer: Recognizer | Client,
-        options: Keywords,
+        options: dict[str, Any],
         output: Output,
         tally: Tally,
         accept_existing: bool,

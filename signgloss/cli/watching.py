@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import av
 import typer
@@ -9,18 +10,17 @@ from rich.markup import escape
 from rich.progress import Progress, TaskID
 
 from signgloss.cli.console import progress_bars
+from signgloss.errors import VideoError
 from signgloss.evaluation.client import Client
-from signgloss.model.errors import VideoError
 from signgloss.model.meter import Meter
-from signgloss.model.options import Keywords
 from signgloss.model.recognizer import Recognizer
-from signgloss.model.result import Result
-from signgloss.model.video.limits import USUAL_LIMITS
-from signgloss.model.video.opening import open_container
+from signgloss.results import Result
+from signgloss.video.limits import USUAL_LIMITS
+from signgloss.video.opening import open_container
 
 
 def watched(
-    recognizer: Recognizer | Client, video: Path, options: Keywords, done: int, total: int
+    recognizer: Recognizer | Client, video: Path, options: dict[str, Any], done: int, total: int
 ) -> Result:
     """The bars are gone on return. While they show, rich diverts standard output to them."""
     with progress_bars() as bars:

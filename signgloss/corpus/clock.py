@@ -11,9 +11,9 @@ from pathlib import Path
 
 from signgloss.corpus.info import INFO, LOG, PLAYERS_CLOCK, read_info
 from signgloss.corpus.manifest import Sentence, read_rows
-from signgloss.model.errors import VideoError
-from signgloss.model.files import exists
-from signgloss.model.video import first_picture_time
+from signgloss.errors import VideoError
+from signgloss.files import exists
+from signgloss.video import first_picture_time
 
 # Less than this is a fraction of a frame.
 _NOTICEABLE_SECONDS = 0.01

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from signgloss.corpus.table import Table
-from signgloss.model.errors import CorpusError
-from signgloss.model.options import Excerpt
+from signgloss.errors import CorpusError
+from signgloss.options import Excerpt
 
 REQUIRED = ("video", "glosses")
 KNOWN = (*REQUIRED, "id", "signer", *Excerpt.model_fields)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from itertools import groupby
 
-from signgloss.model.errors import listed
+from signgloss.errors import listed
 
 # Controls, soft hyphens, zero-width spaces, marks of direction, fillers and byte-order marks.
 _NEVER_SHOWN = re.compile(

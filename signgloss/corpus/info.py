@@ -5,9 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from signgloss.model.errors import CorpusError
-from signgloss.model.files import exists
-from signgloss.model.stored import read_versioned
+from signgloss.errors import CorpusError
+from signgloss.files import exists, read_versioned
 
 FORMAT = 2
 PLAYERS_CLOCK = 2

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -13,9 +12,9 @@ from signgloss.corpus.glosses import as_shown
 from signgloss.corpus.paths import Finder
 from signgloss.corpus.spreadsheet import unescape
 from signgloss.corpus.table import RUNS_ON, Table, read_table
-from signgloss.model.errors import CorpusError, OptionError
-from signgloss.model.files import exists
-from signgloss.model.options import Excerpt
+from signgloss.errors import CorpusError, OptionError
+from signgloss.files import exists
+from signgloss.options import Excerpt
 
 _NUMBERS = ("start", "end", "fps")
 _TYPED = ("glosses", "signer", *Excerpt.model_fields)
@@ -40,9 +39,6 @@ class Sentence:
         if any(map(_WINDOWS_DRIVE.fullmatch, self.video.parts)):
             cause = f"{cause}; write the path relative to the manifest, without a Windows drive"
         return f"{self.origin}: {self.video}: {cause}"
-
-
-type RowReader = Callable[[Path], list[Sentence | str]]
 
 
 def read_manifest(path: Path) -> list[Sentence]:

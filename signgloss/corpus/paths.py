@@ -4,8 +4,8 @@ import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
-from signgloss.model.errors import OptionError
-from signgloss.model.files import exists, is_dir
+from signgloss.errors import OptionError
+from signgloss.files import exists, is_dir
 
 
 def fold(name: str, *, any_case: bool) -> str:

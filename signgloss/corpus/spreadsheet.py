@@ -5,7 +5,7 @@ import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from signgloss.model.errors import CorpusError
+from signgloss.errors import CorpusError
 
 ESCAPED = "escaped"
 """The column that names a row's protected cells. Any other apostrophe is the user's own."""

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from signgloss.corpus.glosses import as_shown
-from signgloss.model.errors import CorpusError
-from signgloss.model.files import read_text
+from signgloss.errors import CorpusError
+from signgloss.files import read_text
 
 Row = tuple[int, list[str]]
 """Its number in the file, and its cells."""

@@ -9,10 +9,9 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from rich.progress import Progress
-
 from signgloss.corpus.info import Protocol
 from signgloss.corpus.manifest import Sentence
+from signgloss.errors import ModelError, OptionError, ServiceError, VideoError
 from signgloss.evaluation.client import Client
 from signgloss.evaluation.results import Line
 from signgloss.evaluation.saving import Clip, ResultsFile, clips
@@ -21,11 +20,11 @@ from signgloss.evaluation.scoring import Counts
 from signgloss.evaluation.summary import total
 from signgloss.evaluation.system import System
 from signgloss.evaluation.transcript import Transcript, given_id
-from signgloss.model.cores import usable_cores
-from signgloss.model.errors import ModelError, OptionError, ServiceError, VideoError
-from signgloss.model.options import Options
+from signgloss.machine import usable_cores
 from signgloss.model.recognizer import Recognizer
-from signgloss.model.result import ModelId
+from signgloss.options import Options
+from signgloss.progress import track
+from signgloss.results import ModelId
 
 # The fields of a `Result`, or `error`.
 _Outcome = dict[str, Any]
@@ -54,7 +53,6 @@ class Evaluation:
 def evaluate(
     recognizer: Recognizer | Client,
     sentences: Sequence[Sentence],
-    progress: Progress,
     *,
     protocol: Protocol = "plain",
     options: Options | None = None,
@@ -66,7 +64,7 @@ def evaluate(
     file = ResultsFile(results, run.system) if results else None
     known_as = [Clip()] * len(sentences)
     if file:
-        known_as = list(clips(progress.track(sentences, description="reading videos")))
+        known_as = list(clips(track(sentences, "reading videos")))
     lines = {
         at: _line(sentences[at], clip.fingerprint, saved)
         for at, clip in enumerate(known_as)
@@ -76,7 +74,7 @@ def evaluate(
         file.start(list(lines.values()))
     waiting = {at: sentence for at, sentence in enumerate(sentences) if at not in lines}
     with closing(run.outcomes(waiting, concurrency or min(8, usable_cores()))) as outcomes:
-        for at, outcome in progress.track(outcomes, len(waiting), description="scoring"):
+        for at, outcome in track(outcomes, "scoring", len(waiting)):
             lines[at] = _line(sentences[at], known_as[at].fingerprint, outcome)
             if file:
                 file.add(lines[at])

@@ -3,8 +3,8 @@
 import shutil
 from collections.abc import Iterable, Sequence
 
+from signgloss.errors import CorpusError, OptionError
 from signgloss.evaluation.scoring import Pair, fold
-from signgloss.model.errors import CorpusError, OptionError
 
 _Texts = dict[int, list[str]]
 

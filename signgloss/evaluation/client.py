@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any, Self, Unpack
+from typing import IO, Any, Self
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -14,13 +14,13 @@ from pydantic import BaseModel, ValidationError
 from signgloss.evaluation import streaming
 from signgloss.evaluation.retries import PASSING_STATUSES, RETRY_FOR, Retries
 from signgloss.model import errors
-from signgloss.model.options import Keywords, Options, StreamOptions
-from signgloss.model.result import ModelInfo, ModelList, Result, Update
-from signgloss.model.video import Source
-from signgloss.model.video.decoding import is_folder, named_errors, open_seekable
-from signgloss.model.video.frame_folder import folder_rate, pack_folder
-from signgloss.model.video.limits import USUAL_LIMITS, Limits
-from signgloss.model.video.stream import Picture
+from signgloss.options import Options, StreamOptions
+from signgloss.results import ModelInfo, ModelList, Result, Update
+from signgloss.video import Source
+from signgloss.video.decoding import is_folder, named_errors, open_seekable
+from signgloss.video.frame_folder import folder_rate, pack_folder
+from signgloss.video.limits import USUAL_LIMITS, Limits
+from signgloss.video.stream import Picture
 
 _FIRST_ANSWER_SECONDS = 15
 _ERRORS = {
@@ -73,7 +73,7 @@ class Client:
         except httpx.InvalidURL as error:
             raise errors.OptionError(f"{url!r} is not a URL: {error}") from None
 
-    def recognize(self, video: Source, **keywords: Unpack[Keywords]) -> Result:
+    def recognize(self, video: Source, **keywords: Any) -> Result:
         """Recognise a path (a file or a folder of frames), a file object or bytes."""
         options = Options.checked(**keywords)
         query = {**dict(options), "fps": None, "model": self._model}
@@ -86,9 +86,7 @@ class Client:
             body = open_seekable(video, stack)
             return self._ask(Result, "POST", "/v1/recognize", body, params=params)
 
-    def stream(
-        self, frames: Iterable[tuple[float, Picture]], **keywords: Unpack[Keywords]
-    ) -> Generator[Update]:
+    def stream(self, frames: Iterable[tuple[float, Picture]], **keywords: Any) -> Generator[Update]:
         """Recognise (seconds, picture) pairs as they come. A stream is never retried."""
         options = dict(StreamOptions.checked(**keywords))
         url = f"ws{str(self._http.base_url).removeprefix('http').rstrip('/')}{streaming.PATH}"

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
+from signgloss.errors import CorpusError
 from signgloss.evaluation.scoring import Pair, fold
 from signgloss.evaluation.text import numbered_fields
-from signgloss.model.errors import CorpusError
-from signgloss.model.files import read_text
+from signgloss.files import read_text
 
 
 def keyword_errors(pairs: Sequence[Pair], keywords: Iterable[str]) -> dict[str, float]:

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from signgloss.errors import CorpusError, listed
 from signgloss.evaluation.formats.ctm import ctm_id
 from signgloss.evaluation.reading import Side
 from signgloss.evaluation.segments import divide
 from signgloss.evaluation.text import composed
 from signgloss.evaluation.transcript import Transcript
-from signgloss.model.errors import CorpusError, listed
-from signgloss.model.options import Excerpt
+from signgloss.options import Excerpt
 
 # A kind of name, then the name or the parts of a path.
 _Key = tuple[str, ...]

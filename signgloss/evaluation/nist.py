@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from signgloss.errors import CorpusError
 from signgloss.evaluation.text import numbered_fields
 from signgloss.evaluation.transcript import Span, Transcript, WordTime
-from signgloss.model.errors import CorpusError
 
 _NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 _STM_START = re.compile(rf"\S+ \S+ \S+ {_NUMBER} {_NUMBER}")

@@ -7,8 +7,8 @@ from itertools import groupby
 from pathlib import Path
 
 from signgloss.corpus.info import Protocol
+from signgloss.errors import OptionError
 from signgloss.evaluation.transcript import Transcript
-from signgloss.model.errors import OptionError
 
 EMPTY = "[EMPTY]"
 

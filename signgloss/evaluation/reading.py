@@ -6,13 +6,13 @@ from pathlib import Path
 
 from signgloss.corpus.info import INFO, Protocol, read_protocol
 from signgloss.corpus.manifest import Sentence, read_manifest
+from signgloss.errors import CorpusError, listed
 from signgloss.evaluation.nist import read_ctm, read_stm
 from signgloss.evaluation.protocols import evident_protocol
 from signgloss.evaluation.results import read_header, read_lines
 from signgloss.evaluation.system import System
 from signgloss.evaluation.transcript import Transcript
-from signgloss.model.errors import CorpusError, listed
-from signgloss.model.files import exists, read_text
+from signgloss.files import exists, read_text
 
 _NIST = {".stm": read_stm, ".ctm": read_ctm}
 

@@ -8,7 +8,7 @@ from signgloss.evaluation import wording
 from signgloss.evaluation.scored import Scored
 from signgloss.evaluation.scoring import Pair
 from signgloss.evaluation.summary import Summary
-from signgloss.model.atomic import write_atomically
+from signgloss.files import write_atomically
 
 _WORST_SENTENCES = 25
 _COMMONEST_ERRORS = 10

@@ -6,12 +6,12 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from signgloss.errors import CorpusError, explain
 from signgloss.evaluation.system import System
 from signgloss.evaluation.text import composed, numbered_lines
 from signgloss.evaluation.transcript import Transcript
-from signgloss.model.errors import CorpusError, explain
-from signgloss.model.options import Excerpt
-from signgloss.model.result import ModelId
+from signgloss.options import Excerpt
+from signgloss.results import ModelId
 
 FORMAT = 1
 

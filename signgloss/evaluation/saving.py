@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 from signgloss.corpus.manifest import Sentence
 from signgloss.corpus.prepare import folders
+from signgloss.errors import OptionError, VideoError
 from signgloss.evaluation.results import FORMAT, Header, Line, encoded, read_header, read_lines
 from signgloss.evaluation.system import System
-from signgloss.model.atomic import write_atomically
-from signgloss.model.errors import OptionError, VideoError
-from signgloss.model.files import exists, is_dir, is_file
-from signgloss.model.video import first_picture_time
+from signgloss.files import exists, is_dir, is_file, write_atomically
+from signgloss.video import first_picture_time
 
 _TIMES = ("start", "end", "duration")
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from signgloss.corpus.info import Protocol
+from signgloss.errors import CorpusError
 from signgloss.evaluation.matching import match
 from signgloss.evaluation.protocols import normalise
 from signgloss.evaluation.reading import Side
 from signgloss.evaluation.scoring import Counts, Pair, align, count_errors, tally
 from signgloss.evaluation.transcript import Transcript
-from signgloss.model.errors import CorpusError
 
 
 @dataclass(frozen=True)

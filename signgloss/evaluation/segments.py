@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from signgloss.errors import CorpusError, listed
 from signgloss.evaluation.transcript import Span, Transcript
-from signgloss.model.errors import CorpusError, listed
 
 
 def divide(heard: Transcript, references: Mapping[int, Transcript]) -> dict[int, Transcript]:

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from socket import SHUT_RDWR, SocketType
 from typing import Any
 
-from signgloss.model.errors import ServiceError
-from signgloss.model.result import Update
-from signgloss.model.video.stream import Picture, as_file
+from signgloss.errors import ServiceError
+from signgloss.results import Update
+from signgloss.video.stream import Picture, as_file
 
 PATH = "/v1/stream"
 TIME = struct.Struct(">d")

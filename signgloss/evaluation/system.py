@@ -3,9 +3,9 @@
 from typing import Any
 
 from signgloss.evaluation.client import Client
-from signgloss.model.options import Excerpt, Options
 from signgloss.model.recognizer import Recognizer
-from signgloss.model.result import Frozen, ModelId
+from signgloss.options import Excerpt, Options
+from signgloss.results import Frozen, ModelId
 
 
 class System(Frozen):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from signgloss.corpus.manifest import Sentence
-from signgloss.model.options import Excerpt
+from signgloss.options import Excerpt
 
 
 class Span(NamedTuple):

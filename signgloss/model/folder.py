@@ -8,15 +8,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from signgloss.model.cascade import Cascade
-from signgloss.model.doubt import Calibration
-from signgloss.model.errors import ModelError, OptionError
-from signgloss.model.files import is_file
-from signgloss.model.fusion import Fusion
-from signgloss.model.language_model import LanguageModel
-from signgloss.model.result import ModelId
-from signgloss.model.stored import read_versioned
-from signgloss.model.video import InputSpec
+from signgloss.errors import ModelError, OptionError
+from signgloss.files import is_file, read_versioned
+from signgloss.model.features.cascade import Cascade
+from signgloss.model.search.confidence import Calibration
+from signgloss.model.search.language_model import Fusion, LanguageModel
+from signgloss.results import ModelId
+from signgloss.video import InputSpec
 
 FORMAT = 1
 BUILT_IN = ("isl-emergency", "demo")
@@ -110,6 +108,10 @@ class ModelFolder:
     def verified_files(self) -> dict[str, bytes]:
         """Every file's content, also the encoders that this device would not load."""
         return {name: self.read(name) for name in self.card.checksums} | {CARD: self._card_text}
+
+    def verified(self, name: str) -> Path:
+        self.read(name)
+        return self._path / name
 
     def read(self, name: str) -> bytes:
         """A file's verified content."""

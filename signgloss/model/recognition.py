@@ -1,27 +1,42 @@
-"""The recognition of one recording, fed a frame at a time."""
+"""The one path from a video's features to its glosses, for recordings, streams and export."""
 
-from signgloss.model.answer import Answer
-from signgloss.model.folder import ModelFolder
-from signgloss.model.options import Options
-from signgloss.model.ranking import Ranking
-from signgloss.model.result import Result
-from signgloss.model.transcription import Transcription
-from signgloss.model.video import Frame
-from signgloss.model.watching import Watching
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from signgloss.model.features import Features
+from signgloss.model.search.beam import Floats
+from signgloss.model.search.language_model import Fusion
+from signgloss.model.search.ranking import Reading, Stretch, search
+from signgloss.options import Options
 
 
-class Recognition:
-    """It holds one window of the video, however long that is."""
+def recognize[T: Transcript](
+    features: Features, transcript: T, options: Options, fusion: Fusion | None
+) -> Iterator[T]:
+    """The transcript as it stands after each window. It never holds more of the video than that."""
+    for window in transcript.windows(features):
+        log_probs = features.log_probs(window.frames)
+        for stretch in transcript.stretches(log_probs, window):
+            readings = search(stretch, options, fusion)
+            transcript.extend(stretch, readings)
+        features.meter.lap("search")
+        yield transcript
 
-    def __init__(self, folder: ModelFolder, watching: Watching, options: Options) -> None:
-        self._watching, self._answer = watching, Answer(folder, watching)
-        ranking = Ranking(options, folder.fusion(options.alpha, options.beta))
-        self._transcription = Transcription(watching.read, folder.card, ranking, watching.meter)
 
-    def feed(self, frame: Frame | None) -> None:
-        for frames in self._watching.feed(frame):
-            self._watching.forget(self._transcription.advance(frames))
+class Window(NamedTuple):
+    """Frames that the sequence model reads together."""
 
-    def finish(self) -> Result:
-        self.feed(None)
-        return self._answer.result(self._transcription.finish(self._watching.sampler.pictures))
+    frames: range
+    last: bool
+
+
+class Transcript(Protocol):
+    """What has been recognised of a video. A `Recording` can wait for context; `Live` cannot."""
+
+    def windows(self, features: Features) -> Iterator[Window]:
+        """Take frames in, and give each window once they have come."""
+
+    def stretches(self, log_probs: Floats, window: Window) -> Iterator[Stretch]:
+        """The steps to search now. Windows overlap, and no gloss may be counted twice."""
+
+    def extend(self, stretch: Stretch, readings: Sequence[Reading]) -> None: ...

@@ -2,23 +2,26 @@
 
 import os
 import threading
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from typing import Unpack
+from typing import Any
 
-from signgloss.model.cascade import EVERY_FRAME, Cascade
+from signgloss.model.candidates import Candidates
+from signgloss.model.engine.runtime import Device
+from signgloss.model.engine.sessions import Sessions
+from signgloss.model.features import FrontEnd, stop_if
+from signgloss.model.features.cascade import EVERY_FRAME
+from signgloss.model.features.pictures import Pictures
 from signgloss.model.folder import DEFAULT_MODEL, ModelFolder, Precision
 from signgloss.model.live import Live
 from signgloss.model.meter import Meter
-from signgloss.model.options import Keywords, Options, StreamOptions
-from signgloss.model.recognition import Recognition
-from signgloss.model.result import ModelId, ModelInfo, Result, Update
-from signgloss.model.runtime import Device
-from signgloss.model.sessions import Sessions
-from signgloss.model.video import Sampler, Source, decode
-from signgloss.model.video.limits import USUAL_LIMITS, Limits
-from signgloss.model.video.stream import Picture, decode_stream
-from signgloss.model.watching import Watching
+from signgloss.model.recognition import recognize
+from signgloss.model.recording import Recording
+from signgloss.options import Options, StreamOptions
+from signgloss.results import ModelId, ModelInfo, Result, Update
+from signgloss.video import Frame, Sampler, Source, decode
+from signgloss.video.limits import USUAL_LIMITS, Limits
+from signgloss.video.stream import Picture, decode_stream
 
 
 class Recognizer:
@@ -38,6 +41,7 @@ class Recognizer:
             folder.id = ModelId(name=name, version=folder.id.version)
         self._limits = limits
         self._sessions = Sessions(folder, device, precision)
+        self._front_end = open_front_end(folder, self._sessions)
         self.info = ModelInfo(
             name=folder.id.name,
             version=folder.id.version,
@@ -61,21 +65,21 @@ class Recognizer:
         *,
         cancel: threading.Event | None = None,
         meter: Meter | None = None,
-        **keywords: Unpack[Keywords],
+        **keywords: Any,
     ) -> Result:
         """Recognise a path (a file or a folder of frames), a file object or bytes.
 
-        Setting `cancel` from another thread raises `concurrent.futures.CancelledError` here.
+        The keywords are the fields of `Options`. Setting `cancel` from another thread raises
+        `concurrent.futures.CancelledError` here.
         """
-        options = Options.checked(**keywords)
-        cascade = self._folder.card.cascade if options.cascade else None
-        watching = self._watch(options, cascade or EVERY_FRAME, cancel, meter)
-        recognition = Recognition(self._folder, watching, options)
-        frames = decode(video, options, self.info.input.fps, self._limits, watching.sampler.needs)
-        with closing(frames):
-            for frame in frames:
-                recognition.feed(frame)
-        return recognition.finish()
+        options, folder, meter = Options.checked(**keywords), self._folder, meter or Meter()
+        fusion = folder.fusion(options.alpha, options.beta)
+        sampler = Sampler(folder.card.input.fps, options, self._limits)
+        with closing(decode(video, options, sampler.fps, self._limits, sampler.needs)) as decoded:
+            frames = _metered(decoded, sampler, meter, cancel)
+            features = self._front_end.features(frames, options, meter, cancel)
+            *_, whole = recognize(features, Recording(folder.card, options.top_k), options, fusion)
+        return Candidates(folder, sampler, features).result(whole.ranking)
 
     def stream(
         self,
@@ -83,21 +87,37 @@ class Recognizer:
         *,
         cancel: threading.Event | None = None,
         meter: Meter | None = None,
-        **keywords: Unpack[Keywords],
+        **keywords: Any,
     ) -> Generator[Update]:
         """Recognise (seconds, picture) pairs as they come. The last update is marked `done`."""
-        options = StreamOptions.checked(**keywords)
-        live = Live(self._folder, self._watch(options, EVERY_FRAME, cancel, meter), options)
-        for frame in self._limits.checked(decode_stream(frames, self.info.input.fps, self._limits)):
-            yield from live.feed(frame)
-        yield from live.finish()
+        options = StreamOptions.checked(**keywords).model_copy(update={"cascade": False})
+        folder, meter = self._folder, meter or Meter()
+        fusion = folder.fusion(options.alpha, options.beta)
+        sampler = Sampler(folder.card.input.fps, options, self._limits)
+        decoded = self._limits.checked(decode_stream(frames, sampler.fps, self._limits))
+        sampled = _metered(decoded, sampler, meter, cancel)
+        features = self._front_end.features(sampled, options, meter, cancel)
+        candidates = Candidates(folder, sampler, features)
+        for live in recognize(features, Live(folder.card), options, fusion):
+            yield candidates.update(live)
 
-    def _watch(
-        self,
-        options: Options,
-        cascade: Cascade,
-        cancel: threading.Event | None,
-        meter: Meter | None,
-    ) -> Watching:
-        sampler = Sampler(self.info.input, options, self._limits)
-        return Watching(self._sessions, sampler, cascade, meter or Meter(), cancel)
+
+def open_front_end(folder: ModelFolder, sessions: Sessions) -> FrontEnd:
+    return Pictures(sessions, folder.card.input, folder.card.cascade)
+
+
+def _metered(
+    decoded: Iterable[Frame], sampler: Sampler, meter: Meter, cancel: threading.Event | None
+) -> Iterator[Frame]:
+    """The frames at the model's rate. Few decoded ones can be many of those, and the reverse."""
+
+    def decoding() -> Iterator[Frame]:
+        for frame in decoded:
+            meter.lap("decode")
+            stop_if(cancel)
+            yield frame
+
+    for frame in sampler.sample(decoding()):
+        stop_if(cancel)
+        meter.frames += 1
+        yield frame

@@ -11,7 +11,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from signgloss.model.errors import VideoLimitError
+from signgloss.errors import VideoLimitError
 from signgloss.service.pace import Pace
 from signgloss.service.problems import UnavailableError
 from signgloss.service.settings import Settings

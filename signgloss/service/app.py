@@ -11,7 +11,7 @@ from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from signgloss.model.result import ModelList
+from signgloss.results import ModelList
 from signgloss.service import converting, downloads, page, problems, recognizing
 from signgloss.service.access import Access, Guard
 from signgloss.service.admission import Admission, Admitting

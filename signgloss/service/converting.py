@@ -9,9 +9,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, FailFast, Field, Va
 from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 
-from signgloss.model.errors import OptionError, explain
-from signgloss.model.options import MAX_BEAM_WIDTH, Box
-from signgloss.model.result import Candidate, Gloss, Result, Segment
+from signgloss.errors import OptionError, explain
+from signgloss.options import MAX_BEAM_WIDTH, Box
+from signgloss.results import Candidate, Gloss, Result, Segment
 from signgloss.service import downloads, problems, upload
 
 PATH = "/v1/convert"

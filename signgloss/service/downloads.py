@@ -10,7 +10,7 @@ from pydantic import Field
 
 from signgloss.evaluation.formats import MEDIA_TYPES, Format, render
 from signgloss.evaluation.formats.timeline import writable
-from signgloss.model.result import Result
+from signgloss.results import Result
 
 HEADERS = ("Content-Disposition", "X-Model-Version", "X-Uncertain")
 """For other sites' pages to read."""

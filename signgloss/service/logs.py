@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 
 from signgloss.model.meter import Meter
-from signgloss.model.result import ModelInfo
+from signgloss.results import ModelInfo
 
 log = logging.getLogger("signgloss")
 request_id: ContextVar[str] = ContextVar("request_id", default="")

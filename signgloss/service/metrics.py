@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily
 
 from signgloss.model.meter import Meter
-from signgloss.model.result import ModelId, Result
+from signgloss.results import ModelId, Result
 from signgloss.service.admission import Admission
 from signgloss.service.models import Models
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from weakref import WeakSet
 
-from signgloss.model.errors import DeviceError, ModelError, SignglossError
+from signgloss.errors import DeviceError, ModelError, SignglossError
 from signgloss.model.folder import BUILT_IN
 from signgloss.model.recognizer import Recognizer
 from signgloss.service.logs import log

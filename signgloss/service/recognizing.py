@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import AfterValidator, Field
 
 from signgloss.model.meter import Meter
-from signgloss.model.options import Box, Options
-from signgloss.model.result import Result
+from signgloss.options import Box, Options
+from signgloss.results import Result
 from signgloss.service import downloads, problems, upload
 from signgloss.service.workers import Workers
 

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
-from signgloss.model.heap import limit_arenas
+from signgloss.machine import limit_arenas
 from signgloss.service.admission import PROGRESS_BYTES
 from signgloss.service.app import create_app
 from signgloss.service.logs import log, start_logging

@@ -9,11 +9,11 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from signgloss.evaluation.client import checked_key
-from signgloss.model.cores import usable_cores
+from signgloss.machine import usable_cores
+from signgloss.model.engine.runtime import Device
 from signgloss.model.folder import Precision
-from signgloss.model.options import MAX_BEAM_WIDTH
-from signgloss.model.runtime import Device
-from signgloss.model.video import Limits
+from signgloss.options import MAX_BEAM_WIDTH
+from signgloss.video import Limits
 
 
 class Settings(BaseSettings):

@@ -15,10 +15,9 @@ from typing import Annotated
 from filelock import FileLock
 from pydantic import BaseModel, Field
 
-from signgloss.model.atomic import sync_folder, write_atomically
-from signgloss.model.errors import ModelError, OptionError
+from signgloss.errors import ModelError, OptionError
+from signgloss.files import read_versioned, sync_folder, write_atomically
 from signgloss.model.folder import ModelFolder
-from signgloss.model.stored import read_versioned
 
 FORMAT = 1
 INDEX = "store.json"

@@ -11,11 +11,11 @@ from typing import Any
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
+from signgloss.errors import OptionError, VideoLimitError
 from signgloss.evaluation.streaming import PATH, TIME
-from signgloss.model.errors import OptionError, VideoLimitError
 from signgloss.model.meter import Meter
-from signgloss.model.options import StreamOptions
 from signgloss.model.recognizer import Recognizer
+from signgloss.options import StreamOptions
 from signgloss.service.access import Access
 from signgloss.service.admission import Admission
 from signgloss.service.logs import log_request, request_id

@@ -8,7 +8,7 @@ from typing import IO, Any
 from fastapi import Request
 from starlette.datastructures import UploadFile
 
-from signgloss.model.errors import OptionError
+from signgloss.errors import OptionError
 from signgloss.service.admission import NO_ROOM
 from signgloss.service.logs import log
 from signgloss.service.problems import UnavailableError, is_shortage

@@ -7,10 +7,10 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 from starlette.requests import ClientDisconnect
 
-from signgloss.model.errors import DeviceError, OptionError
+from signgloss.errors import DeviceError, OptionError
 from signgloss.model.meter import Meter
-from signgloss.model.options import Options
 from signgloss.model.recognizer import Recognizer
+from signgloss.options import Options
 from signgloss.service.logs import log
 from signgloss.service.metrics import Metrics
 from signgloss.service.models import Models

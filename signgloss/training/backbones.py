@@ -10,7 +10,7 @@ import torchvision
 from timm.models import load_state_dict
 from torch import Tensor, nn
 
-from signgloss.model.errors import TrainingError, listed
+from signgloss.errors import TrainingError, listed
 from signgloss.training.recipe import Architecture
 
 # timm warns about the classifier weights that a frame encoder has no use for.

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
-from signgloss.model.decoder import BLANK, Labels
+from signgloss.model.search.beam import BLANK, Labels
 from signgloss.training.losses import ctc_loss, triplet_loss
 from signgloss.training.soft_dtw import cosine_distance, soft_dtw
 

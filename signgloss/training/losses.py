@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from signgloss.model.decoder import BLANK, Labels
+from signgloss.model.search.beam import BLANK, Labels
 
 
 def ctc_loss(log_probs: Tensor, steps: Tensor, labels: Sequence[Labels]) -> Tensor:

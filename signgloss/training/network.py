@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
-from signgloss.model.errors import TrainingError
+from signgloss.errors import TrainingError
 from signgloss.training.backbones import build_backbone
 from signgloss.training.cma import TextEncoder, Video
-from signgloss.training.processes import sum_over_processes
 from signgloss.training.recipe import Architecture
+from signgloss.training.runner.processes import sum_over_processes
 
 
 class SpatialEncoder(nn.Module):

@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from signgloss.model.decoder import Labels
-from signgloss.model.timing import fewest_frames
+from signgloss.model.search.beam import Labels
+from signgloss.model.search.timing import fewest_frames
 
 _ATTEMPTS = 50
 

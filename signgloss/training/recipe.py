@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from signgloss.model.errors import TrainingError, explain
+from signgloss.errors import TrainingError, explain
 
 DEFAULT = "quick"
 

@@ -1,25 +1,33 @@
-"""What the stages share: the corpus, the network on its device, and the run they advance."""
+"""The paper's stages in order, each put together from its examples and its objective."""
 
-import math
+import shutil
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
-from rich.progress import Progress
-from torch import Tensor
-from torch.utils.checkpoint import checkpoint
 
-from signgloss.training.augment import augment_pictures
-from signgloss.training.dataset import Clip, Dataset
-from signgloss.training.history import History
+from signgloss.evaluation.scoring import Counts, count_errors
+from signgloss.model.search.beam import beam_search
+from signgloss.progress import track
+from signgloss.training.data.alignment import Alignment, align_corpus
+from signgloss.training.data.cache import FeatureCache
+from signgloss.training.data.dataset import Clip, Dataset
+from signgloss.training.data.examples import AlignedClips, Sentences
+from signgloss.training.encoding import encode_views
 from signgloss.training.network import Network
-from signgloss.training.processes import Processes
-from signgloss.training.recipe import Recipe
-from signgloss.training.run import Run, State
+from signgloss.training.recipe import Recipe, SentenceStage
+from signgloss.training.runner.checkpoints import Checkpoints
+from signgloss.training.runner.loop import Loop
+from signgloss.training.runner.processes import Processes
+from signgloss.training.seeds import seeded
+from signgloss.training.stages import RefineObjective, SentenceObjective
 
-# About 3 GB of activations in GoogLeNet or ResNet-18.
-_PIXELS_WITH_GRADIENTS = 80 * 224**2
-_FRAMES_WITHOUT_GRADIENTS = 64
+
+def stages(recipe: Recipe) -> list[str]:
+    rounds = range(1, recipe.rounds + 1)
+    return ["warmup", *(f"{kind} {number}" for number in rounds for kind in ("refine", "cma"))]
 
 
 @dataclass
@@ -29,54 +37,68 @@ class Trainer:
     data: Dataset
     network: Network
     processes: Processes
-    run: Run
-    state: State
-    history: History
+    checkpoints: Checkpoints
     cache: Path
-    progress: Progress
 
-    @property
-    def device(self) -> torch.device:
-        return self.processes.device
-
-    def say(self, message: str) -> None:
+    def run_stage(self, name: str) -> None:
+        finished, (kind, _, number) = self.checkpoints.state.finished, name.partition(" ")
+        if name in finished:
+            return None
         if self.processes.leads:
-            self.progress.console.print(message)
+            for spent in self.cache.glob("features/*"):
+                if spent.name in finished:
+                    shutil.rmtree(spent)
+        if kind == "warmup":
+            return self._train_on_sentences(name, self.recipe.warmup, {})
+        stored = self.checkpoints.run.folder / f"alignment-{number}.json"
+        alignment = align_corpus(self.network, self.data, self.processes, stored)
+        if kind == "refine":
+            return self._refine(name, alignment)
+        return self._train_on_sentences(name, self.recipe.cma, alignment)
 
-    def augment(self, pictures: Tensor, *, each: bool = False) -> Tensor:
-        size = self.data.spec.size
-        return augment_pictures(pictures.to(self.device), size, self.recipe.augment, each=each)
+    def _refine(self, name: str, alignment: Alignment) -> None:
+        recipe, stage = self.recipe, self.recipe.refine
+        seeded(recipe.seed, name)
+        examples = AlignedClips(self.data, recipe.augment, stage, alignment)
+        objective = RefineObjective(self.network, self.data.front_end, stage)
+        loop = Loop(name, stage, objective, self.checkpoints, self.processes)
+        loop.run(examples, recipe.seed, self.max_steps)
 
-    def encode(self, pictures: Tensor) -> Tensor:
-        """Features with gradients, in bounded memory: large batches are recomputed in parts."""
-        parts = math.ceil(pictures[..., 0].numel() / _PIXELS_WITH_GRADIENTS)
-        if parts == 1:
-            return self._encode(pictures)
-        # Striding gives each part's batch norm frames from all over the batch.
-        order = torch.arange(len(pictures))
-        features = [
-            checkpoint(self._encode, pictures[at::parts], use_reentrant=False)
-            for at in range(parts)
-        ]
-        return torch.cat(features)[torch.cat([order[at::parts] for at in range(parts)]).argsort()]
+    def _train_on_sentences(self, name: str, stage: SentenceStage, alignment: Alignment) -> None:
+        recipe, data = self.recipe, self.data
+        features = self._encode_corpus(name, stage.frozen_views) if stage.frozen_views else None
+        examples = Sentences(data, recipe.augment, stage, alignment, features)
+        objective = SentenceObjective(self.network, data.front_end, stage, recipe.auxiliary)
+
+        def score_dev() -> Counts:
+            return sum(self.processes.divide(data.dev, partial(self._score, features)), Counts())
+
+        loop = Loop(name, stage, objective, self.checkpoints, self.processes)
+        loop.run(examples, recipe.seed, self.max_steps, score_dev)
 
     @torch.no_grad()
-    def views(self, clip: Clip, count: int = 1) -> list[Tensor]:
-        """A clip's features as serving would compute them, then of `count - 1` augmented copies."""
-        pictures = self.data.frames.read(clip.video, range(clip.frames))
-        plain = torch.from_numpy(self.data.spec.centre(pictures.numpy())).to(self.device)
-        copies = (self.augment(pictures) if view else plain for view in range(count))
-        return [
-            torch.cat([*map(self._encode, copy.split(_FRAMES_WITHOUT_GRADIENTS))])
-            for copy in copies
-        ]
+    def _score(self, cached: FeatureCache | None, clips: Sequence[Clip]) -> Iterator[Counts]:
+        data = self.data
+        for clip in clips:
+            if cached:
+                features = cached.read(clip.video, range(clip.frames))
+            else:
+                (features,) = encode_views(self.network.spatial, data.front_end, clip)
+            log_probs = self.network.sequence.alone(features.to(self.processes.device))
+            best = beam_search(log_probs.cpu().numpy())[0]
+            yield count_errors(clip.glosses, data.glosses(best.labels), data.protocol)
 
-    def _encode(self, pictures: Tensor) -> Tensor:
-        # bfloat16 where the hardware has it. float16 would need batches to be skipped on overflow.
-        if self.device.type == "cuda":
-            halved = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            halved = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=halved):
-            features: Tensor = self.network.spatial(pictures)
-        return features.float()
+    def _encode_corpus(self, name: str, views: int) -> FeatureCache:
+        data, processes, spatial = self.data, self.processes, self.network.spatial
+        cache = FeatureCache(self.cache / "features" / name)
+        jobs = [(clip, views) for clip in data.train + data.scenes]
+        jobs += [(clip, 1) for clip in data.dev]
+        own = [job for job in processes.share(jobs) if not cache.has(job[0].video)]
+        rows = sum(processes.gather(sum(clip.frames * count for clip, count in own)))
+        cache.require_space(2 * spatial.features * rows)
+        processes.wait()
+        for clip, count in track(own, "encoding frames"):
+            seeded(self.recipe.seed, name, clip.video)
+            cache.write(clip.video, encode_views(spatial, data.front_end, clip, count))
+        processes.wait()
+        return cache

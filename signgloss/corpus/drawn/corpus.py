@@ -7,18 +7,18 @@ from pathlib import Path
 
 import av
 import numpy as np
-from rich.progress import Progress
 
 from signgloss.corpus.drawn.signer import SIDE, Signer
 from signgloss.corpus.drawn.signs import SIGNS, perform
-from signgloss.model.errors import CorpusError
-from signgloss.model.files import exists
+from signgloss.errors import CorpusError
+from signgloss.files import exists
+from signgloss.progress import track
 
 FPS = 10
 _SENTENCES_A_SIGNER = 4
 
 
-def draw_corpus(out: Path, sentences: int, seed: int, progress: Progress) -> None:
+def draw_corpus(out: Path, sentences: int, seed: int) -> None:
     """Dev and test are a fifth of the training split's size. No signer is in two splits."""
     if exists(out):
         raise CorpusError(f"{out} already exists; choose another --out, or delete it")
@@ -26,7 +26,7 @@ def draw_corpus(out: Path, sentences: int, seed: int, progress: Progress) -> Non
     held_out = max(2, sentences // 5)
     for split, count in {"train": sentences, "dev": held_out, "test": held_out}.items():
         rows = [("id", "video", "signer", "glosses")]
-        for index in progress.track(range(count), description=f"drawing {split}"):
+        for index in track(range(count), f"drawing {split}"):
             name, signer = f"{split}_{index:03}", f"{split}-{index // _SENTENCES_A_SIGNER}"
             rng = random.Random(f"{seed} {name}")
             # Every twentieth clip shows a signer who is not signing.

@@ -10,8 +10,9 @@ from signgloss.corpus.prepare.folders import files_under, require_release
 from signgloss.corpus.prepare.lengths import file_length
 from signgloss.corpus.prepare.release import require_folder
 from signgloss.corpus.prepare.segmentation import divide, with_inferred_words
-from signgloss.model.errors import CorpusError, OptionError, VideoError, listed
-from signgloss.model.files import read_text
+from signgloss.errors import CorpusError, OptionError, VideoError, listed
+from signgloss.files import read_text
+from signgloss.progress import track
 
 _SPLIT_I = {f"P{number}" for number in range(41, 51)}
 # Full-width brackets, and the commas and slashes that part the variants inside them.
@@ -62,7 +63,7 @@ def _videos(
     color: Path, sentences: dict[int, tuple[str, ...]], draft: Draft
 ) -> Iterator[tuple[int, Entry]]:
     unseen = set(sentences)
-    for path in draft.progress.track(list(files_under(color)), description="reading"):
+    for path in track(list(files_under(color)), "reading"):
         name = path.relative_to(color).as_posix()
         match = re.fullmatch(r"(\d+)/P(\d+)_[^/]*", name, re.IGNORECASE)
         if not match:

@@ -12,8 +12,9 @@ from signgloss.corpus.prepare.release import (
     read_columns,
     require_folder,
 )
-from signgloss.model.errors import CorpusError, listed
-from signgloss.model.files import is_dir
+from signgloss.errors import CorpusError, listed
+from signgloss.files import is_dir
+from signgloss.progress import track
 
 _FPS = 30
 _LABELS = "sentence_label/video_map.txt"
@@ -28,7 +29,7 @@ def import_csl_daily(source: Path, draft: Draft) -> None:
     splits = _read_splits(root / _SPLIT)
     named, uneven = Counter(splits.values()), []
     rows = list(read_columns(root / _LABELS, "name", "length", "gloss"))
-    for name, length, glosses in draft.progress.track(rows, description="reading"):
+    for name, length, glosses in track(rows, "reading"):
         signer = re.search(r"(?<=_)P\d+", name)
         if (split := splits.get(name)) is None:
             draft.leave_out(name, "split_1.txt does not list it")

@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from rich.progress import Progress
-
 from signgloss.corpus.info import Protocol
 
 SPLITS = ("train", "dev", "test")
@@ -34,7 +32,6 @@ class Entry:
 class Draft:
     folder: Path
     """Becomes the corpus. An importer that makes videos puts them here."""
-    progress: Progress
     protocol: Protocol = "plain"
     splits: dict[str, dict[str, Entry]] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from signgloss.corpus.info import INFO
-from signgloss.model.errors import CorpusError
-from signgloss.model.files import exists, is_dir, is_file
+from signgloss.errors import CorpusError
+from signgloss.files import exists, is_dir, is_file
 
 VIDEO_SUFFIX = re.compile(
     r"\.(mp4|m4v|mov|qt|f4v|ismv|mj2|3gpp?|3g2|mkv|mk3d|webm|avi|divx|flv|wmv|asf|dvr-ms|og[vm]|mxf"

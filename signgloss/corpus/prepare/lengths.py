@@ -4,11 +4,11 @@ from contextlib import closing
 from pathlib import Path
 
 from signgloss.corpus.prepare.draft import Length
-from signgloss.model.options import Excerpt
-from signgloss.model.video.decoding import decode, named_errors
-from signgloss.model.video.frame_folder import frame_names
-from signgloss.model.video.limits import USUAL_LIMITS
-from signgloss.model.video.opening import open_container, video_stream
+from signgloss.options import Excerpt
+from signgloss.video.decoding import decode, named_errors
+from signgloss.video.frame_folder import frame_names
+from signgloss.video.limits import USUAL_LIMITS
+from signgloss.video.opening import open_container, video_stream
 
 
 def folder_length(folder: Path, fps: float) -> Length:

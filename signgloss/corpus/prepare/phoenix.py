@@ -12,7 +12,8 @@ from signgloss.corpus.prepare.release import (
     read_columns,
     require_folder,
 )
-from signgloss.model.files import is_dir
+from signgloss.files import is_dir
+from signgloss.progress import track
 
 _FPS = 25
 _FRAMES = "features/fullFrame-210x260px"
@@ -58,7 +59,7 @@ def _import(source: Path, layout: _Layout, draft: Draft) -> None:
     draft.notes.append(f"read {layout.name} from {root}")
     for split in SPLITS:
         rows = list(read_columns(root / layout.annotations(split), *layout.columns))
-        for name, signer, glosses in draft.progress.track(rows, description=f"reading {split}"):
+        for name, signer, glosses in track(rows, f"reading {split}"):
             # Both releases' tables say <id>/1/, and only 2014 has it.
             folder = frames / split / name
             folder = folder / "1" if is_dir(folder / "1") else folder

@@ -7,8 +7,8 @@ from signgloss.corpus.glosses import words
 from signgloss.corpus.prepare.draft import Draft, Entry
 from signgloss.corpus.prepare.lengths import folder_length
 from signgloss.corpus.table import DELIMITERS, read_table
-from signgloss.model.errors import CorpusError, VideoError
-from signgloss.model.files import is_dir
+from signgloss.errors import CorpusError, VideoError
+from signgloss.files import is_dir
 
 
 def read_columns(path: Path, *columns: str) -> Iterator[list[str]]:

@@ -5,25 +5,23 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from rich.progress import Progress
-
 from signgloss.corpus.glosses import unknown_glosses
 from signgloss.corpus.info import LOG, CorpusInfo
 from signgloss.corpus.prepare.draft import Draft, Entry
 from signgloss.corpus.spreadsheet import write_table
-from signgloss.model.errors import CorpusError
-from signgloss.model.files import exists
+from signgloss.errors import CorpusError
+from signgloss.files import exists
 
 _MOST_SHOWN = 40
 
 
-def prepare(importer: Callable[[Draft], None], out: Path, progress: Progress) -> Draft:
+def prepare(importer: Callable[[Draft], None], out: Path) -> Draft:
     _refuse_existing(out)
     # Paths that climb with ".." must start from where the corpus really is.
     home = out.resolve()
     home.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{home.name}.", dir=home.parent) as staging:
-        draft = Draft(Path(staging, "corpus"), progress)
+        draft = Draft(Path(staging, "corpus"))
         draft.folder.mkdir()
         try:
             importer(draft)

@@ -6,7 +6,7 @@ from typing import Literal
 from signgloss.evaluation.formats.ctm import as_ctm
 from signgloss.evaluation.formats.eaf import as_eaf
 from signgloss.evaluation.formats.subtitles import as_srt, as_vtt
-from signgloss.model.result import Result
+from signgloss.results import Result
 
 Format = Literal["json", "vtt", "srt", "eaf", "ctm"]
 

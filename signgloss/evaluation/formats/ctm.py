@@ -3,7 +3,7 @@
 import re
 
 from signgloss.evaluation.formats.timeline import UNWRITABLE, provenance, sentences
-from signgloss.model.result import Result
+from signgloss.results import Result
 
 
 def ctm_id(name: str) -> str:

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from signgloss.evaluation.formats.timeline import Sentence, sentences
-from signgloss.model.result import Result
+from signgloss.results import Result
 
 _COLUMNS, _LINES = 42, 2
 _SHORTEST_MS, _LONGEST_MS, _PAUSE_MS = 1000, 7000, 1000

@@ -19,7 +19,7 @@ from signgloss.corpus.prepare.elan.unedited import (
     tier_digest,
 )
 from signgloss.evaluation.formats.timeline import UNWRITABLE, provenance, sentences, writable
-from signgloss.model.result import Result
+from signgloss.results import Result
 
 __all__ = ["GLOSS_TIER", "SENTENCE_TIER", "as_eaf"]
 

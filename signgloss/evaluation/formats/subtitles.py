@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from signgloss.evaluation.formats.cues import cues
 from signgloss.evaluation.formats.timeline import provenance
-from signgloss.model.result import Result
+from signgloss.results import Result
 
 # SRT has no escapes. A word joiner, which is not drawn, takes apart what a player would read as a
 # tag, an entity, a \N or the arrow between two times.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from signgloss.model.result import Ranked, Result
+from signgloss.results import Ranked, Result
 
 # What XML cannot hold, and what would end a line.
 UNWRITABLE = r"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff"

@@ -6,38 +6,21 @@ from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 from statistics import median_low
-from typing import NamedTuple
 
 import av
 import numpy as np
 
-from signgloss.model.errors import EmptyVideoError, VideoLimitError
-from signgloss.model.options import Excerpt
-from signgloss.model.timing import STRIDE
-from signgloss.model.video import InputSpec, Pixels, decode, first_picture_time, read_pictures
-from signgloss.model.video.geometry import Orientation
+from signgloss.corpus.footage import Look
+from signgloss.errors import EmptyVideoError, VideoLimitError
+from signgloss.model.search.timing import STRIDE
+from signgloss.options import Excerpt
+from signgloss.video import InputSpec, Pixels, read_pictures
 
 _SIDE = 256
 # Training time grows with the rate, and ten frames a second show a sign of ordinary length.
 _USUAL_FPS = 10
 _FRAMES_A_SIGN = 2 * STRIDE
 _MOST_SECONDS = 30
-
-
-class Look(NamedTuple):
-    fps: float
-    width: int
-    height: int
-    seconds: float
-    """Up to a second."""
-
-
-def look_at(clip: Path) -> Look:
-    frames = decode(clip, Excerpt(end=first_picture_time(clip) + 1))
-    first = next(frames)
-    size = Orientation.of(first.picture).display_size(first)
-    ends = [first.duration, *(frame.time + frame.duration - first.time for frame in frames)]
-    return Look(len(ends) / ends[-1], *size, ends[-1])
 
 
 @dataclass(frozen=True)
@@ -49,7 +32,7 @@ class Form:
     @classmethod
     def suiting(cls, looks: Sequence[Look], fps: float | None) -> Form:
         native = round(median_low(look.fps for look in looks))
-        enough = round(_FRAMES_A_SIGN / median_low(look.seconds for look in looks))
+        enough = round(_FRAMES_A_SIGN / median_low(min(1, look.seconds) for look in looks))
         # The squarest shape among the clips, so that neither upright nor wide ones lose much.
         aspects = [look.width / look.height for look in looks]
         aspect = min(max(1, min(aspects)), max(aspects))

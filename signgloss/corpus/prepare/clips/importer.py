@@ -9,15 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from signgloss.corpus.prepare.clips.footage import Form, look_at, shrink, splice
+from signgloss.corpus.footage import look_at
+from signgloss.corpus.prepare.clips.footage import Form, shrink, splice
 from signgloss.corpus.prepare.clips.recordings import Recording, find_recordings
 from signgloss.corpus.prepare.clips.sentences import deal, usual_count
 from signgloss.corpus.prepare.clips.signers import name_signers
 from signgloss.corpus.prepare.clips.splits import by_recording, by_signer
 from signgloss.corpus.prepare.draft import SPLITS, Draft, Entry, Length
 from signgloss.corpus.spreadsheet import write_table
-from signgloss.model.cores import usable_cores
-from signgloss.model.errors import CorpusError, VideoError, listed
+from signgloss.errors import CorpusError, VideoError, listed
+from signgloss.machine import usable_cores
+from signgloss.options import Excerpt
+from signgloss.progress import track
 
 SIGNS = "signs.csv"
 
@@ -44,7 +47,9 @@ class _Sentence(NamedTuple):
 
 def import_clips(source: Path, options: ClipOptions, draft: Draft) -> None:
     found = find_recordings(source, draft)
-    looks = _usable(lambda recording: look_at(recording.path), found, "opening clips", draft)
+    looks = _usable(
+        lambda recording: look_at(recording.path, Excerpt()), found, "opening clips", draft
+    )
     form = Form.suiting(list(looks.values()), options.fps)
     with tempfile.TemporaryDirectory(dir=draft.folder) as scratch:
         small = {recording: Path(scratch, f"{at}.mp4") for at, recording in enumerate(looks)}
@@ -73,7 +78,7 @@ def _each[Job, Outcome](
 ) -> list[Outcome]:
     pool = ThreadPoolExecutor(usable_cores())
     try:
-        return list(draft.progress.track(pool.map(work, jobs), len(jobs), description=description))
+        return list(track(pool.map(work, jobs), description, len(jobs)))
     finally:
         pool.shutdown(cancel_futures=True)
 

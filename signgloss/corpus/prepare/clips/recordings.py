@@ -9,8 +9,9 @@ from pathlib import Path, PurePosixPath
 from signgloss.corpus.glosses import words
 from signgloss.corpus.prepare.draft import Draft
 from signgloss.corpus.prepare.folders import digest, existing, files_under, visible
-from signgloss.model.errors import CorpusError, listed
-from signgloss.model.files import is_dir
+from signgloss.errors import CorpusError, listed
+from signgloss.files import is_dir
+from signgloss.progress import track
 
 _SPLIT_NAMES = {"train", "training", "dev", "val", "valid", "validation", "test", "testing"}
 SIGNER_WORDS = "signer|subject|person|participant|speaker|user"
@@ -89,7 +90,7 @@ def _list(root: Path, draft: Draft) -> Iterator[Recording]:
 
 def _without_copies(recordings: list[Recording], draft: Draft) -> list[Recording]:
     by_content: dict[bytes, list[Recording]] = defaultdict(list)
-    for recording in draft.progress.track(recordings, description="comparing clips"):
+    for recording in track(recordings, "comparing clips"):
         try:
             by_content[_digest(recording.path)].append(recording)
         except OSError as error:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from signgloss.corpus.paths import fold
 from signgloss.corpus.prepare.clips.recordings import SIGNER_WORDS, Recording
-from signgloss.model.errors import CorpusError, OptionError
+from signgloss.errors import CorpusError, OptionError
 
 _LETTER = r"[^\d\s_.,()\[\]#+~-]"
 _WORD = re.compile(rf"({_LETTER}+)(\d*)")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from signgloss.corpus.glosses import as_shown
-from signgloss.model.errors import CorpusError
+from signgloss.errors import CorpusError
 
 Span = tuple[float, float]
 

@@ -15,10 +15,11 @@ from signgloss.corpus.prepare.elan.unedited import is_unedited
 from signgloss.corpus.prepare.folders import existing, files_under, originals
 from signgloss.corpus.prepare.lengths import file_length
 from signgloss.corpus.prepare.splitting import NO_SIGNER, assign_splits
-from signgloss.model.errors import CorpusError, OptionError, VideoError, listed
-from signgloss.model.files import is_dir
-from signgloss.model.timing import fewest_frames
-from signgloss.model.video import first_picture_time
+from signgloss.errors import CorpusError, OptionError, VideoError, listed
+from signgloss.files import is_dir
+from signgloss.model.search.timing import fewest_frames
+from signgloss.progress import track
+from signgloss.video import first_picture_time
 
 # Neighbouring sentences overlap this little when each has grown to hold its glosses.
 _TOUCHING_SECONDS = 0.25
@@ -49,7 +50,7 @@ def import_elan(source: Path, options: ElanOptions, draft: Draft) -> None:
     options = replace(options, checked=[existing(path) for path in options.checked])
     tiers: dict[str, None] = {}
     entries: list[Entry] = []
-    for path in draft.progress.track(eafs, description="reading"):
+    for path in track(eafs, "reading"):
         name = path.relative_to(root).as_posix()
         try:
             document = Document(path)

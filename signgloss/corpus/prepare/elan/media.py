@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from signgloss.corpus.paths import Finder, fold
 from signgloss.corpus.prepare.elan.document import Link
 from signgloss.corpus.prepare.folders import VIDEO_SUFFIX
-from signgloss.model.errors import CorpusError, listed
-from signgloss.model.files import is_file
+from signgloss.errors import CorpusError, listed
+from signgloss.files import is_file
 
 
 class Media(NamedTuple):

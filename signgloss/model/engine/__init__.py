@@ -1,0 +1,1 @@
+"""ONNX Runtime: devices, precisions, and the probe that checks them."""

@@ -1,0 +1,67 @@
+"""Front ends, which turn frames into features. Every later step is the same for all of them."""
+
+import threading
+from abc import ABC, abstractmethod
+from array import array
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
+from typing import Protocol
+
+from signgloss.model.engine.sessions import Sessions
+from signgloss.model.features.cascade import Cascade
+from signgloss.model.meter import Meter
+from signgloss.model.search.beam import Floats
+from signgloss.options import Box, Options
+from signgloss.video import Frame
+
+
+class Features(ABC):
+    """One video's frame features, made as they are needed and kept for a window."""
+
+    region: Box
+    """The part of the picture that is looked at, once a frame has come."""
+
+    def __init__(self, sessions: Sessions, cascade: Cascade, meter: Meter) -> None:
+        self.sessions, self.cascade, self.meter = sessions, cascade, meter
+        self.frames = 0
+        """How many have come so far."""
+        self.distances = array("f")
+        """Each frame's distance from the training frames, if the model can tell."""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[int]:
+        """Take the video's frames in, and give their count after each."""
+
+    @abstractmethod
+    def of(self, frames: list[int]) -> Floats:
+        """(frames, D)"""
+
+    @abstractmethod
+    def forget(self, before: int) -> None:
+        """Earlier frames will not be asked for again."""
+
+    def log_probs(self, window: range) -> Floats:
+        """What the sequence model makes of these frames: (steps, classes)."""
+        features, log_probs = self.cascade.read(window, self.of, self.sessions.log_probs)
+        if len(new := features[max(0, len(self.distances) - window.start) :]):
+            self.distances.extend(self.sessions.distances(new))
+        self.meter.lap("sequence")
+        return log_probs
+
+
+class FrontEnd(Protocol):
+    """What differs between kinds of model. Threads share one."""
+
+    def features(
+        self,
+        frames: Iterable[Frame],
+        options: Options,
+        meter: Meter,
+        cancel: threading.Event | None = None,
+    ) -> Features:
+        """`frames` come at the model's rate."""
+
+
+def stop_if(cancel: threading.Event | None) -> None:
+    if cancel and cancel.is_set():
+        raise CancelledError

@@ -1,0 +1,1 @@
+"""From log-probabilities to ranked and timed readings."""

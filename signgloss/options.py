@@ -1,0 +1,85 @@
+"""What a caller can ask of a recognition, checked the same way for every interface."""
+
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+
+from signgloss.errors import OptionError, explain
+
+MAX_BEAM_WIDTH = 200
+
+
+class Box(NamedTuple):
+    """A rectangle in pixels of the picture as a player shows it, from its top left corner."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @classmethod
+    def parse(cls, value: Any) -> Box:
+        """Read `x,y,width,height` text, or four numbers."""
+        try:
+            box = cls(*map(int, value.split(",") if isinstance(value, str) else value))
+        except TypeError, ValueError, OverflowError:
+            raise OptionError(f"{value!r} is not x,y,width,height in whole pixels") from None
+        if min(box.x, box.y) < 0 or min(box.width, box.height) < 1:
+            raise OptionError(f"{box} has a negative corner or no area")
+        return box
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self))
+
+
+class Excerpt(BaseModel):
+    """Which part of a video to read."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    crop: Annotated[Box, PlainValidator(Box.parse)] | None = Field(
+        None, description="Where the signer is: x,y,width,height in pixels."
+    )
+    start: float = Field(0, ge=0, le=1e7, description="Seconds into the video to start at.")
+    end: float | None = Field(None, description="Seconds into the video to stop at.")
+    fps: float | None = Field(
+        None, ge=0.01, le=1000, description="Frame rate of a folder of frames; files carry theirs."
+    )
+
+    @model_validator(mode="after")
+    def _ends_after_start(self) -> Self:
+        if self.end is not None and self.end <= self.start:
+            raise ValueError(f"end ({self.end:g}) must come after start ({self.start:g})")
+        return self
+
+    @classmethod
+    def checked(cls, /, **values: Any) -> Self:
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise OptionError(explain(error.errors())) from None
+
+
+class Options(Excerpt):
+    """The excerpt to recognise and how widely to search."""
+
+    top_k: int = Field(5, ge=1, le=MAX_BEAM_WIDTH, description="Most candidates to return.")
+    beam_width: int = Field(
+        10, ge=1, le=MAX_BEAM_WIDTH, description="Raised to top_k when that is larger."
+    )
+    cutoff_top_n: int = Field(40, ge=1, description="Likeliest classes tried at each step.")
+    alpha: float | None = Field(
+        None, ge=0, le=10, description="Weight of the language model. Default: the model's."
+    )
+    beta: float | None = Field(
+        None, ge=-10, le=10, description="Added to the score for each gloss. Default: the model's."
+    )
+    cascade: bool = Field(True, description="false encodes every frame.")
+
+
+class StreamOptions(Options):
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.start or self.end or self.fps:
+            raise ValueError("start, end and fps do not apply to a stream")
+        return self

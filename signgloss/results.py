@@ -1,0 +1,89 @@
+"""The answer, the same from Python, the command line and HTTP."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from signgloss.options import Box
+from signgloss.video import InputSpec
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Gloss(Frozen):
+    gloss: str
+    start: float = Field(description="Seconds of the input video.")
+    end: float
+    confidence: float = Field(description="The chance that this gloss is right.")
+
+
+class Candidate(Frozen):
+    text: str = Field(description="The glosses, separated by spaces. Empty for no signing.")
+    score: float = Field(description="Natural log of the candidate's probability.")
+    confidence: float = Field(description="The chance that the whole candidate is right.")
+    glosses: list[Gloss]
+
+
+class ModelId(Frozen):
+    name: str
+    version: str = Field(description="Derived from the model's content.")
+
+
+class Judged(Frozen):
+    uncertain: bool = Field(description="Confidence is low, or the video is unfamiliar.")
+    unfamiliar: bool = Field(False, description="The video is unlike the model's training corpus.")
+
+    @property
+    def doubt(self) -> str:
+        """Why it is uncertain, in words; empty if it is not."""
+        cause = "unlike the training video" if self.unfamiliar else "low confidence"
+        return f"uncertain: {cause}" if self.uncertain else ""
+
+
+class Ranked(Judged):
+    candidates: list[Candidate] = Field(description="Distinct, best first, never an empty list.")
+
+    @property
+    def text(self) -> str:
+        """The best candidate's glosses."""
+        return self.candidates[0].text
+
+
+class Segment(Ranked):
+    """A stretch of signing, about a sentence long. Its first candidate is never empty."""
+
+    start: float = Field(description="Of its first candidate's first gloss, in seconds.")
+    end: float
+
+
+class _Read(Frozen):
+    model: ModelId
+    duration: float = Field(description="Seconds of video that were read.")
+    region: Box = Field(description="The part of the picture looked at: x, y, width, height.")
+
+
+class Result(Ranked, _Read):
+    segments: list[Segment] = Field([], description="The video, split at its pauses.")
+
+
+class Update(Judged, _Read):
+    """What a live stream has shown since the last update. The doubt is about the last sentence."""
+
+    final: list[Gloss] = Field(description="They follow the earlier final ones, and never change.")
+    partial: list[Gloss] = Field(description="A guess at the rest, in place of the last one.")
+    done: bool = Field(False, description="The stream has ended, and this is the last update.")
+
+
+class ModelInfo(ModelId):
+    description: str
+    glosses: list[str]
+    input: InputSpec
+    device: str = Field(description="The device in use: cpu or cuda.")
+    precision: str = Field(description="Of the frame encoder in use.")
+    alpha: float = Field(0, description="The language model's default weight; 0 is off.")
+    beta: float = Field(0, description="The default bonus for each gloss.")
+    frames_encoded: float = Field(1, description="The share that the cascade encoded on dev.")
+
+
+class ModelList(Frozen):
+    models: list[ModelInfo] = Field(description="The default comes first.")

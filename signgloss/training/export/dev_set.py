@@ -1,0 +1,115 @@
+"""The dev split as an exported model sees it, kept so that export can decode it many ways."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from signgloss.corpus.info import Protocol
+from signgloss.corpus.manifest import Sentence
+from signgloss.errors import CorpusError, OptionError, VideoError
+from signgloss.evaluation.scoring import Counts, count_errors
+from signgloss.model.engine.sessions import Sessions
+from signgloss.model.features import Features, FrontEnd
+from signgloss.model.features.cascade import EVERY_FRAME, Cascade
+from signgloss.model.folder import Footage, ModelFolder
+from signgloss.model.meter import Meter
+from signgloss.model.recognition import recognize
+from signgloss.model.recognizer import open_front_end
+from signgloss.model.recording import Recording
+from signgloss.model.search.beam import Floats, Labels
+from signgloss.model.search.language_model import Fusion
+from signgloss.model.search.ranking import Reading
+from signgloss.options import Options
+from signgloss.progress import track
+from signgloss.video import read_frames
+
+_OPTIONS = Options(top_k=1)
+
+
+class Seen(Features):
+    """A dev sentence's features. The sequence model reads them once, however often we search."""
+
+    def __init__(
+        self,
+        sentence: Sentence,
+        features: Floats,
+        footage: Footage,
+        sessions: Sessions,
+        cascade: Cascade = EVERY_FRAME,
+    ) -> None:
+        super().__init__(sessions, cascade, Meter())
+        self.sentence, self.features, self.frames = sentence, features, len(features)
+        self.looked_at: set[int] = set()
+        self._footage = footage
+        self._log_probs: dict[range, Floats] = {}
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(1, self.frames + 1))
+
+    def of(self, frames: list[int]) -> Floats:
+        self.looked_at.update(frames)
+        return self.features[frames]
+
+    def forget(self, before: int) -> None:
+        pass
+
+    def log_probs(self, window: range) -> Floats:
+        if window not in self._log_probs:
+            self._log_probs[window] = super().log_probs(window)
+        return self._log_probs[window]
+
+    def through(self, cascade: Cascade) -> Seen:
+        return Seen(self.sentence, self.features, self._footage, self.sessions, cascade)
+
+    def read(self, fusion: Fusion | None) -> Reading:
+        *_, whole = recognize(self, Recording(self._footage, _OPTIONS.top_k), _OPTIONS, fusion)
+        return whole.ranking.best[0]
+
+
+@dataclass(frozen=True)
+class DevSet:
+    seen: Sequence[Seen]
+    vocabulary: Sequence[str]
+    protocol: Protocol
+
+    @classmethod
+    def encode(
+        cls,
+        folder: ModelFolder,
+        sessions: Sessions,
+        sentences: Sequence[Sentence],
+        protocol: Protocol,
+    ) -> DevSet:
+        """Every frame, in the precision of `sessions`."""
+        seen, failures, front_end = [], [], open_front_end(folder, sessions)
+        for each in track(sentences, f"encoding dev in {sessions.precision}"):
+            try:
+                features = _every_frame(front_end, folder.card.input.fps, each)
+                seen.append(Seen(each, features, folder.card, sessions))
+            except (VideoError, OptionError) as error:
+                failures.append(each.blame(error))
+        if failures:
+            raise CorpusError("\n".join(failures))
+        return cls(seen, folder.glosses, protocol)
+
+    def through(self, cascade: Cascade) -> DevSet:
+        return replace(self, seen=[each.through(cascade) for each in self.seen])
+
+    def glosses(self, labels: Labels) -> list[str]:
+        return [self.vocabulary[label - 1] for label in labels]
+
+    def count(self, seen: Seen, labels: Labels) -> Counts:
+        return count_errors(seen.sentence.glosses, self.glosses(labels), self.protocol)
+
+    def score(self, fusion: Fusion | None = None) -> Counts:
+        return sum((self.count(seen, seen.read(fusion).labels) for seen in self.seen), Counts())
+
+    @property
+    def share_encoded(self) -> float:
+        """Of the frames, by the scores so far."""
+        return sum(len(s.looked_at) for s in self.seen) / sum(s.frames for s in self.seen)
+
+
+def _every_frame(front_end: FrontEnd, fps: float, sentence: Sentence) -> Floats:
+    options = Options(**dict(sentence.excerpt), cascade=False)
+    features = front_end.features(read_frames(sentence.video, fps, options), options, Meter())
+    return features.of([count - 1 for count in features])

@@ -1,0 +1,192 @@
+"""Decoding the part of a video file that covers an excerpt."""
+
+import io
+import math
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import av
+from av.video.frame import PictureType
+
+from signgloss.errors import EmptyVideoError
+from signgloss.machine import usable_cores
+from signgloss.options import Excerpt
+from signgloss.video.broadcast import (
+    BROADCAST,
+    Landmark,
+    Timeline,
+    demuxed,
+    find_landmarks,
+    read_broadcast,
+)
+from signgloss.video.clock import Clock
+from signgloss.video.declared_size import declared_size
+from signgloss.video.frame import Frame
+from signgloss.video.integrity import check_index, check_size, whole_packets
+from signgloss.video.limits import Limits
+from signgloss.video.memory import Memory
+from signgloss.video.opening import (
+    allocation_cap,
+    decode_packet,
+    open_container,
+    video_stream,
+)
+from signgloss.video.passing_over import Needs, spare_ticks, worth_planning
+
+# Most videos are shorter, and never pay for a second pass.
+_LOOK_AHEAD_AFTER_SECONDS = 10
+# These decoders fail on a frame that precedes the first key frame; others pass over it.
+_NEED_A_KEY_FRAME = {"vp8", "vp9", "av1"}
+
+
+class VideoFile:
+    """`path` is given if the file has one, so that what is learnt of it can be remembered."""
+
+    def __init__(self, file: IO[bytes], path: Path | None, limits: Limits) -> None:
+        self._file, self._path, self._limits = file, path, limits
+        self._memory = Memory()
+        self._spare: set[int] = set()
+        size = file.seek(0, io.SEEK_END)
+        if not size:
+            raise EmptyVideoError("the file is empty")
+        file.seek(0)
+        self._size, self._head = size, file.read(4096)
+        self._declared = declared_size(file, self._head)
+        check_size(size, self._declared)
+
+    def frames(self, excerpt: Excerpt, fps: float, needs: Needs | None) -> Generator[Frame]:
+        with self._memory.blamed():
+            self._container = open_container(self._file, self._head, self._limits)
+        # The blame is laid while the decoder still holds its memory.
+        with self._container, self._memory.blamed():
+            self._stream = video_stream(self._container)
+            self._prepare_decoder()
+            check_index(self._container, self._stream, self._size)
+            yield from self._frames(excerpt, fps, needs)
+
+    def _prepare_decoder(self) -> None:
+        decoder = self._stream.codec_context
+        self._limits.check_size(decoder.width, decoder.height)
+        self._memory.expect(pixels := decoder.width * decoder.height)
+        decoder.options = allocation_cap(self._limits)
+        # Threads cost more than they save on small pictures.
+        decoder.thread_count = min(4, usable_cores()) if pixels > 640 * 480 else 1
+        decoder.thread_type = "AUTO"
+
+    def _frames(self, excerpt: Excerpt, fps: float, needs: Needs | None) -> Iterator[Frame]:
+        limits, pictures = self._limits, self._pictures()
+        first = next(pictures, None)
+        if first is None:
+            raise EmptyVideoError("the video has no frames")
+        clock = Clock(self._container, self._stream, first)
+        yield (opening := clock.stamp(first))
+        start = max(excerpt.start, opening.time)
+        # Planning reads every packet, which each of a long video's excerpts would repeat.
+        whole = not excerpt.start and excerpt.end is None
+        if needs and whole and worth_planning(self._container, self._stream, first, fps):
+            with self._packets_ahead() as packets:
+                self._spare |= spare_ticks(packets, clock.since_first_picture, needs, limits.fps)
+        if start > opening.time + 1:
+            pictures = self._seek(clock, start) or pictures
+        may_be_too_long = (excerpt.end or math.inf) - start > limits.seconds
+        landed = math.inf
+        for frame in map(clock.stamp, pictures):
+            if frame.picture.pts != frame.picture.best_effort_timestamp:
+                self._spare.clear()  # FFmpeg has stopped trusting the times that the plan went by.
+            landed = min(landed, frame.time)
+            limits.check_skipped(start - landed)
+            if may_be_too_long and frame.time > start + _LOOK_AHEAD_AFTER_SECONDS:
+                self._look_ahead(clock.ticks(start))
+                may_be_too_long = False
+            yield frame
+
+    @property
+    def _is_broadcast(self) -> bool:
+        return self._container.format.name in BROADCAST
+
+    def _seek(self, clock: Clock, start: float) -> Iterator[av.VideoFrame] | None:
+        """Pictures from a little before `start`, or None if reading on is the way there."""
+        if not self._is_broadcast:
+            self._container.seek(clock.ticks(start - 1), stream=self._stream)
+            return self._pictures()
+        earlier = [m for m in self._landmarks(start) if m.key_frame <= clock.ticks(start - 1)]
+        if not earlier:
+            return None
+        first = next(pictures := self._pictures(earlier[-1]), None)
+        # Video that is refreshed a strip at a time has key frames that are not whole pictures.
+        if first and first.pict_type != PictureType.P:
+            shown = first.best_effort_timestamp
+            if shown is not None and shown <= earlier[-1].key_frame:
+                return chain([first], pictures)
+        self._container.seek(0, unsupported_byte_offset=True)
+        return self._pictures()
+
+    def _landmarks(self, until: float) -> list[Landmark]:
+        if self._path is None:
+            return _scan(self._file, self._head, self._limits, until)
+        # Each scan goes twice as far as the last, so a file's excerpts together cost linear time.
+        about = self._path.stat()
+        version = about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns
+        until = 2 ** math.ceil(math.log2(until))
+        return _remembered_scan(self._path, version, self._limits, until)
+
+    def _pictures(self, landmark: Landmark | None = None) -> Iterator[av.VideoFrame]:
+        container, stream, decoder = self._container, self._stream, self._stream.codec_context
+        packets: Iterable[av.Packet[av.VideoStream] | None]
+        if self._is_broadcast:
+            packets = read_broadcast(container, stream, self._file, landmark)
+        else:
+            packets = whole_packets(container, stream, self._file, self._head, self._declared)
+        # A broadcast is recorded from wherever it happened to be; players wait for a key frame.
+        waiting = self._is_broadcast or decoder.codec.canonical_name in _NEED_A_KEY_FRAME
+        for packet in packets:
+            if packet is None:
+                yield from decode_packet(decoder, None, self._limits, self._memory)
+                decoder.flush_buffers()
+                waiting = True
+            elif not (waiting := waiting and not packet.is_keyframe):
+                decoder.skip_frame = "NONREF" if packet.pts in self._spare else "DEFAULT"
+                yield from decode_packet(decoder, packet, self._limits, self._memory)
+        yield from decode_packet(decoder, None, self._limits, self._memory)
+
+    def _look_ahead(self, start: int) -> None:
+        """Refuse a long video by its packets' times, without first recognising an hour of it."""
+        with self._packets_ahead() as packets:
+            if self._is_broadcast:
+                packets = (packet for packet, _ in Timeline().placed(packets))
+            for packet in packets:
+                if packet.pts is not None and packet.time_base and not packet.is_discard:
+                    self._limits.check_length((packet.pts - start) * float(packet.time_base))
+
+    def _packets_ahead(self) -> AbstractContextManager[Iterator[av.Packet[Any]]]:
+        return _second_reading(self._file, self._head, self._limits)
+
+
+@contextmanager
+def _second_reading(
+    file: IO[bytes], head: bytes, limits: Limits
+) -> Iterator[Iterator[av.Packet[Any]]]:
+    """It leaves the first where it was, and leaves damage for the first to name."""
+    place = file.tell()
+    with open_container(file, head, limits) as container, suppress(av.FFmpegError):
+        stream = video_stream(container)
+        broadcast = container.format.name in BROADCAST
+        yield demuxed(container, stream) if broadcast else container.demux(stream)
+    file.seek(place)
+
+
+def _scan(file: IO[bytes], head: bytes, limits: Limits, until: float) -> list[Landmark]:
+    landmarks: list[Landmark] = []
+    with _second_reading(file, head, limits) as packets:
+        landmarks += find_landmarks(packets, until)
+    return landmarks
+
+
+@lru_cache(maxsize=256)
+def _remembered_scan(path: Path, version: object, limits: Limits, until: float) -> list[Landmark]:
+    with path.open("rb") as file:
+        return _scan(file, b"", limits, until)

@@ -1,0 +1,168 @@
+import copy
+
+import pytest
+import timm
+import torch
+import torchvision
+from hypothesis import given
+from hypothesis import strategies as st
+from support import tiny_recipe
+
+from signgloss import TrainingError
+from signgloss.evaluation.scoring import Counts
+from signgloss.model.search.timing import steps_in
+from signgloss.training import encoding
+from signgloss.training.data.pictures import augment_pictures
+from signgloss.training.export import graphs, precisions
+from signgloss.training.export.fitting import choose_precision
+from signgloss.training.network import SequenceModel, SpatialEncoder, TemporalEncoder
+from signgloss.training.recipe import load_recipe
+from signgloss.training.runner.optimisers import build_optimiser, cosine, plateau
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=4))
+def test_a_sentence_scores_the_same_alone_and_in_a_padded_batch(lengths):
+    torch.manual_seed(0)
+    model = SequenceModel(6, 5, tiny_recipe().model).eval()
+    features = torch.randn(sum(lengths), 6)
+    batch, _ = model(features, lengths)
+    assert batch.steps.tolist() == [steps_in(length) for length in lengths]
+    for sentence, padded, steps in zip(features.split(lengths), *batch[1:], strict=True):
+        assert torch.allclose(model.alone(sentence), padded[:steps], atol=1e-5)
+
+
+def test_the_convolutions_see_sixteen_frames():
+    torch.manual_seed(0)
+    frames = torch.randn(1, 64, 4, requires_grad=True)
+    TemporalEncoder(4, 32)(frames, None)[0][0, 8].sum().backward()
+    assert frames.grad.any(dim=2).sum() == 16
+
+
+@pytest.mark.parametrize("backbone", ["test_vit", "test_convnext", "test_efficientnet"])
+def test_other_timm_backbones_export_and_quantise(tmp_path, backbone):
+    encoder = SpatialEncoder(tiny_recipe(f"model.backbone={backbone}").model)
+    pictures = torch.randint(0, 256, (4, 48, 48, 1), dtype=torch.uint8)
+    features = graphs.export_encoder(encoder, pictures, tmp_path / "fp32.onnx")
+    precisions.quantise(tmp_path / "fp32.onnx", tmp_path / "int8.onnx", pictures.numpy())
+    session = graphs.open_session((tmp_path / "int8.onnx").read_bytes(), "cpu")
+    rough = torch.from_numpy(session.run(None, {"pictures": pictures.numpy()})[0])
+    assert torch.cosine_similarity(rough, features[:4]).min() > 0.9
+
+
+def test_googlenet_loads_torchvisions_weights_from_a_file(tmp_path):
+    theirs = torchvision.models.googlenet(transform_input=True, init_weights=False).eval()
+    torch.save(theirs.state_dict(), tmp_path / "weights.pth")
+    recipe = load_recipe("paper", [f"model.pretrained={tmp_path / 'weights.pth'}"])
+    pictures = torch.randint(0, 256, (1, 224, 224, 3), dtype=torch.uint8)
+    normalise = torchvision.transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    theirs.fc = torch.nn.Identity()
+    expected = theirs(normalise(pictures.permute(0, 3, 1, 2) / 255))
+    assert torch.allclose(SpatialEncoder(recipe.model)(pictures), expected, atol=1e-5)
+
+
+def from_file(path, backbone="test_resnet", depth=0):
+    settings = f"model.backbone={backbone}", f"model.depth={depth}", f"model.pretrained={path}"
+    return SpatialEncoder(tiny_recipe(*settings).model)
+
+
+@pytest.mark.parametrize(
+    ("backbone", "depth", "classes"),
+    [("test_resnet", 0, 1000), ("test_resnet", 3, 7), ("test_convnext", 2, 0), ("test_vit", 0, 5)],
+)
+def test_a_weights_file_is_loaded_whatever_its_classifier(tmp_path, backbone, depth, classes):
+    theirs = timm.create_model(backbone, num_classes=classes)
+    torch.save({f"module.{k}": v for k, v in theirs.state_dict().items()}, tmp_path / "a.pth")
+    kernels = [each for each in theirs.parameters() if each.ndim == 4]
+    loaded = [p for p in from_file(tmp_path / "a.pth", backbone, depth).parameters() if p.ndim == 4]
+    assert loaded
+    assert all(map(torch.equal, loaded, kernels, strict=False))
+
+
+@pytest.mark.parametrize(
+    ("backbone", "depth"), [("resnet10t", 0), ("resnet10t", 3), ("googlenet", 0)]
+)
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda weights: {f"backbone.{k}": v for k, v in weights.items()}, "lacks conv1"),
+        (lambda weights: dict(list(weights.items())[1:]), "lacks conv1"),
+        (lambda weights: weights | {"layer9.weight": torch.ones(1)}, "also has layer9"),
+        (lambda weights: weights | {next(iter(weights)): torch.ones(1)}, "another shape for conv1"),
+    ],
+)
+def test_weights_that_do_not_fit_are_refused(tmp_path, backbone, depth, change, cause):
+    if backbone == "googlenet":
+        theirs = torchvision.models.googlenet(init_weights=False)
+    else:
+        theirs = timm.create_model(backbone)
+    torch.save(change(dict(theirs.state_dict())), tmp_path / "a.pth")
+    with pytest.raises(TrainingError, match=f"does not hold weights of {backbone}: .*{cause}"):
+        from_file(tmp_path / "a.pth", backbone, depth)
+
+
+def test_an_empty_file_name_does_not_mean_random_weights():
+    with pytest.raises(TrainingError, match="cannot be loaded"):
+        from_file("")
+
+
+def test_export_refuses_a_graph_that_differs_at_another_length(tmp_path):
+    class FrozenLength(SequenceModel):
+        def alone(self, features):
+            return super().alone(features)[:6]
+
+    model = FrozenLength(6, 5, tiny_recipe().model).eval()
+    with pytest.raises(TrainingError, match="differs from the PyTorch network at 63 frames"):
+        graphs.export_sequence(model, torch.randn(8, 6), tmp_path / "sequence.onnx")
+
+
+@pytest.mark.parametrize(
+    ("words", "lost", "chosen"),
+    [(100, 3, "int8"), (100, 4, "fp32"), (10_000, 30, "int8"), (10_000, 31, "fp32")],
+)
+def test_int8_must_lose_both_points_and_words_to_be_dropped(words, lost, chosen):
+    assert choose_precision(Counts(words, 5), Counts(words, 5 + lost)) == chosen
+
+
+def test_the_papers_augmentation_is_one_crop_and_flip_a_video():
+    torch.manual_seed(0)
+    video = torch.arange(64, dtype=torch.uint8).view(1, 1, 64, 1).expand(5, 64, 64, 1)
+    directions = set()
+    for _ in range(20):
+        shown = augment_pictures(video, 56, load_recipe("paper").augment, each=False)
+        assert torch.allclose(shown, shown[:1].expand(5, 56, 56, 1))
+        directions |= set(shown[0, 0, :, 0].diff().round(decimals=2).tolist())
+    assert directions == {1, -1}
+
+
+def test_the_rate_falls_tenfold_when_the_loss_saturates():
+    stage = load_recipe("paper").refine
+    for losses, rate in (([3, 2, 2, 2], 5e-3), ([3, 2, 2, 2, 2, 1], 5e-4)):
+        optimiser = build_optimiser([torch.nn.Parameter(torch.ones(1))], stage)
+        assert plateau(optimiser, losses).get_last_lr() == pytest.approx([rate])
+
+
+@pytest.mark.parametrize(("done", "share"), [(0, 0.2), (50, 0.5)])
+def test_the_cosine_rate_rises_first_and_resumes_where_it_stopped(done, share):
+    optimiser = build_optimiser([torch.nn.Parameter(torch.ones(1))], load_recipe("paper").refine)
+    assert cosine(optimiser, 100, done).get_last_lr() == pytest.approx([5e-3 * share])
+
+
+def test_recomputing_in_training_gives_the_same_gradients_and_counts_each_frame_once(monkeypatch):
+    monkeypatch.setattr(encoding, "_PIXELS_WITH_GRADIENTS", 3 * 48**2)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+    torch.manual_seed(0)
+    pictures, pull = (
+        255 * torch.rand(9, 48, 48, 3) ** torch.arange(1, 10).view(9, 1, 1, 1),
+        torch.randn(9, 96),
+    )
+    recomputed = SpatialEncoder(tiny_recipe().model).train()
+    kept, whole = copy.deepcopy(recomputed), copy.deepcopy(recomputed)
+    (encoding.encode(recomputed, pictures) * pull).sum().backward()
+    for at in range(3):
+        (kept(pictures[at::3]) * pull[at::3]).sum().backward()
+    for ours, expected in zip(recomputed.parameters(), kept.parameters(), strict=True):
+        assert torch.allclose(ours.grad, expected.grad, rtol=1e-3, atol=1e-4)
+    whole(pictures)
+    first, expected = recomputed.backbone.conv1[1], whole.backbone.conv1[1]
+    assert torch.allclose(first.running_mean, expected.running_mean, atol=1e-6)
+    assert first.momentum == expected.momentum

@@ -1,0 +1,233 @@
+"""Runs survive kills, share out over processes, and are never overwritten."""
+
+import errno
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from support import COMMAND, TINY, tiny_recipe
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from signgloss import DeviceError, Recognizer, TrainingError
+from signgloss.corpus.manifest import read_manifest
+from signgloss.evaluation.scoring import Counts
+from signgloss.model.folder import ModelFolder
+from signgloss.training.export import export
+from signgloss.training.export.fitting import choose_precision
+from signgloss.training.recipe import load_recipe
+from signgloss.training.runner.run import Epoch, Run, best_epoch
+from signgloss.training.train import open_trainer, train
+
+SHORT = ["warmup.epochs=2", "refine.epochs=2", "cma.epochs=3"]
+
+
+def log_of(run):
+    return [json.loads(line) for line in (run / "log.jsonl").read_text().splitlines()]
+
+
+def assert_same_tensors(first, second):
+    assert first.keys() == second.keys()
+    assert [name for name in first if not torch.equal(first[name], second[name])] == []
+
+
+def assert_same_run(first, second):
+    assert log_of(first) == log_of(second)
+    for name in ("best.safetensors", "checkpoint.safetensors"):
+        assert_same_tensors(load_file(first / name), load_file(second / name))
+
+
+@pytest.fixture(scope="module")
+def unbroken(corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("unbroken") / "run"
+    train(corpus, out, tiny_recipe(*SHORT))
+    return out
+
+
+def test_a_run_logs_every_term(unbroken):
+    log = log_of(unbroken)
+    assert [entry["stage"] for entry in log] == ["warmup"] * 2 + ["refine 1"] * 2 + ["cma 1"] * 3
+    terms = {"loss", "ctc", "pseudo_ctc", "semantic", "video_anchor", "text_anchor", "conv_ctc"}
+    assert set(log[-1]["losses"]) == terms
+    events = EventAccumulator(str(unbroken / "tensorboard")).Reload()
+    assert set(events.Tags()["scalars"]) == terms | {"dev_wer"}
+    assert (unbroken / "curves.png").read_bytes().startswith(b"\x89PNG")
+    assert not (unbroken / ".signgloss-cache").exists()
+
+
+def test_a_killed_run_resumes_and_ends_where_an_unbroken_one_does(unbroken, corpus, tmp_path):
+    out = tmp_path / "run"
+    command = [*COMMAND, "train", corpus, "--out", out, "--recipe", TINY]
+    process = subprocess.Popen([*command, *(f"--set={each}" for each in SHORT)])
+    try:
+        while not (out / "log.jsonl").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        with pytest.raises(TrainingError, match="another process is training"):
+            train(corpus, out, tiny_recipe(*SHORT))
+    finally:
+        process.kill()
+        process.wait()
+    assert "cma 1" not in Run(out).read_state().finished
+    train(corpus, out, tiny_recipe(*SHORT))
+    assert_same_run(out, unbroken)
+
+
+def test_stopping_after_every_checkpoint_changes_nothing(unbroken, corpus, tmp_path, monkeypatch):
+    save = Run.save_checkpoint
+
+    def save_and_stop(*arguments, **groups):
+        save(*arguments, **groups)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Run, "save_checkpoint", save_and_stop)
+    for _ in range(7 + 3):  # Epochs and stages.
+        with pytest.raises(KeyboardInterrupt):
+            train(corpus, tmp_path / "run", tiny_recipe(*SHORT))
+    train(corpus, tmp_path / "run", tiny_recipe(*SHORT))
+    assert_same_run(tmp_path / "run", unbroken)
+    events = EventAccumulator(str(tmp_path / "run/tensorboard")).Reload()
+    assert [event.step for event in events.Scalars("loss")] == list(range(1, 8))
+
+
+def test_another_recipe_corpus_or_folder_is_never_overwritten(unbroken, corpus, tmp_path):
+    before = (unbroken / "checkpoint.safetensors").read_bytes()
+    changed = shutil.copytree(corpus, tmp_path / "changed")
+    (changed / "dev.csv").write_text((corpus / "test.csv").read_text())
+    for arguments, options, cause in [
+        ((corpus, unbroken, tiny_recipe(*SHORT, "cma.weight=0.5")), {}, "another cma.weight"),
+        ((changed, unbroken, tiny_recipe(*SHORT)), {}, "another corpus"),
+        ((corpus, unbroken, tiny_recipe(*SHORT)), {"max_steps": 1}, "another max_steps"),
+        ((corpus, changed, tiny_recipe(*SHORT)), {}, "is not a run"),
+    ]:
+        with pytest.raises(TrainingError, match=cause):
+            train(*arguments, **options)
+    assert (unbroken / "checkpoint.safetensors").read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["run.json", "checkpoint.safetensors", "alignment-1.json"])
+def test_a_passing_disk_error_never_restarts_a_run(corpus, tmp_path, monkeypatch, name):
+    out, recipe, stat = tmp_path / "run", tiny_recipe(), os.stat
+    with open_trainer(corpus, out, recipe, 1) as trainer:
+        trainer.run_stage("warmup")
+        trainer.run_stage("refine 1")
+    before = {path: path.read_bytes() for path in (*out.glob("*.safetensors"), out / name)}
+
+    def failing(path, **options):
+        if path == out / name:
+            raise OSError(errno.EIO, "Input/output error")
+        return stat(path, **options)
+
+    monkeypatch.setattr(os, "stat", failing)
+    with pytest.raises(OSError, match="Input/output"):
+        train(corpus, out, recipe, max_steps=1)
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_run_does_not_resume_with_other_rows_left_out(corpus, tmp_path):
+    copy = shutil.copytree(corpus, tmp_path / "corpus")
+    video = copy / "videos/train_003.mp4"
+    whole = video.read_bytes()
+    video.write_bytes(bytes(len(whole)))
+    with open_trainer(copy, tmp_path / "run", tiny_recipe(), 1) as trainer:
+        trainer.run_stage("warmup")
+    video.write_bytes(whole)
+    with pytest.raises(TrainingError, match="other rows"):
+        train(copy, tmp_path / "run", tiny_recipe(), max_steps=1)
+
+
+def test_retraining_keeps_the_weights_of_glosses_that_remain(unbroken, corpus, tmp_path):
+    changed = shutil.copytree(corpus, tmp_path / "changed")
+    (changed / "train.csv").write_text((corpus / "train.csv").read_text().replace("WAVE", "AHOY"))
+    was, old = Run(unbroken).read_info().vocabulary, Run(unbroken).load_best()
+    arguments = changed, tmp_path / "run"
+    with open_trainer(*arguments, tiny_recipe(), start_from=unbroken) as trainer:
+        now, new = trainer.data.vocabulary, trainer.network
+    assert now == ["AHOY", *was[:-1]]
+    assert_same_tensors(new.spatial.state_dict(), old.spatial.state_dict())
+    rows, old_rows = new.sequence.classifier.weight.cpu(), old.sequence.classifier.weight
+    assert torch.equal(rows[[0, *range(2, len(rows))]], old_rows[:-1])
+    assert not torch.equal(rows[1], old_rows[-1])
+    with pytest.raises(TrainingError, match=r"another model\.width"):
+        train(*arguments, tiny_recipe("model.width=8"), start_from=unbroken)
+
+
+def test_two_processes_end_with_equal_weights_and_count_dev_once(corpus, tmp_path):
+    script = Path(__file__).with_name("train_and_keep_weights.py")
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    launch += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    # A batch of one leaves a process with no example; one of three is shared unevenly.
+    settings = [*SHORT, "warmup.batch_size=1", "cma.batch_size=3"]
+    subprocess.run(
+        [*launch, script, corpus, tmp_path, *settings],
+        check=True,
+        timeout=300,
+        env=os.environ | {"CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": os.pathsep.join(sys.path)},
+    )
+    assert_same_tensors(*(torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1)))
+    words = sum(len(sentence.glosses) for sentence in read_manifest(corpus / "dev.csv"))
+    assert [e["dev"]["words"] for e in log_of(tmp_path / "run") if "dev" in e] == [words] * 5
+
+
+@pytest.mark.parametrize(
+    ("variant", "terms"),
+    [
+        ("ctc", set()),
+        ("video", {"semantic", "text_anchor"}),
+        ("text", {"semantic", "video_anchor"}),
+    ],
+)
+def test_each_ablation_trains_its_own_terms(corpus, tmp_path, variant, terms):
+    recipe = tiny_recipe(f"cma.variant={variant}", "rounds=2", "auxiliary.conv_ctc=0")
+    train(corpus, tmp_path, recipe, max_steps=1)
+    last = log_of(tmp_path)[-1]
+    assert (last["stage"], set(last["losses"])) == ("cma 2", {"loss", "ctc", *terms})
+
+
+@pytest.mark.parametrize("name", ["paper", "resnet18"])
+def test_the_gpu_recipes_run_every_stage_and_export(corpus, tmp_path, name):
+    small = ["model.pretrained=false", "model.resize=72", "model.size=64", "refine.batch_size=4"]
+    train(corpus, tmp_path / "run", load_recipe(name, small), max_steps=1)
+    assert [entry["stage"] for entry in log_of(tmp_path / "run")] == ["warmup", "refine 1", "cma 1"]
+    export(tmp_path / "run", tmp_path / "model")
+    result = Recognizer(tmp_path / "model").recognize(corpus / "videos/test_000.mp4")
+    assert len(result.candidates) == 5
+
+
+def test_cuda_is_left_fp32_if_fp16_overflows_or_loses_on_dev(corpus, tmp_path, monkeypatch, said):
+    def overflow(*_):
+        raise DeviceError("not finite")
+
+    def four_more_errors(fp32, other, faster="int8"):
+        return choose_precision(fp32, other + Counts(0, 4), faster)
+
+    train(corpus, tmp_path / "run", tiny_recipe(), max_steps=1)
+    for name, fault in (("halve", overflow), ("choose_precision", four_more_errors)):
+        with monkeypatch.context() as patch:
+            patch.setattr(f"signgloss.training.export.fitting.{name}", fault)
+            card = export(tmp_path / "run", tmp_path / name)
+        assert "fp16 is left out" in said()
+        assert ("fp16" in card.dev) == (fault is four_more_errors)
+        assert ModelFolder(tmp_path / name).cuda_precision == "fp32"
+        assert not (tmp_path / name / "encoder.fp16.onnx").exists()
+
+
+def test_divergence_stops_the_run_and_is_never_saved(corpus, tmp_path):
+    with pytest.raises(TrainingError, match="warmup has diverged"):
+        train(corpus, tmp_path, tiny_recipe("warmup.learning_rate=1e30"))
+    assert not (tmp_path / "best.safetensors").exists()
+
+
+def test_the_best_epoch_has_the_lowest_dev_wer_and_is_the_latest_of_equals():
+    wers = [9, 4, None, 4, 7]
+    epochs = [
+        Epoch(stage="s", epoch=at, losses={}, dev=wer and {"wer": wer})
+        for at, wer in enumerate(wers)
+    ]
+    assert best_epoch(epochs) is epochs[3]

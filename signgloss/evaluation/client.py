@@ -11,9 +11,9 @@ from typing import IO, Any, Self
 import httpx
 from pydantic import BaseModel, ValidationError
 
+from signgloss import errors
 from signgloss.evaluation import streaming
 from signgloss.evaluation.retries import PASSING_STATUSES, RETRY_FOR, Retries
-from signgloss.model import errors
 from signgloss.options import Options, StreamOptions
 from signgloss.results import ModelInfo, ModelList, Result, Update
 from signgloss.video import Source

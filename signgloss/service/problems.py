@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from signgloss.model import errors
+from signgloss import errors
 from signgloss.service.logs import log
 
 _MEDIA_TYPE = "application/problem+json"

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from signgloss.errors import CorpusError
 from signgloss.files import exists, read_versioned
@@ -16,14 +16,25 @@ INFO, LOG = "corpus.json", "prepare.log"
 Protocol = Literal["plain", "phoenix2014", "phoenix2014t"]
 
 
+class Splicing(BaseModel):
+    """Training makes sentences from the rows of train.csv that have a single gloss."""
+
+    model_config = ConfigDict(frozen=True)
+
+    sentences: int = Field(ge=1, description="How many it makes for each epoch.")
+    fps: float = Field(gt=0, description="The model's rate, unless the recipe gives one.")
+
+
 class CorpusInfo(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format: int = FORMAT
     protocol: Protocol = "plain"
+    splicing: Splicing | None = None
 
     def write(self, corpus: Path) -> None:
-        (corpus / INFO).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        text = self.model_dump_json(indent=2, exclude_none=True)
+        (corpus / INFO).write_text(f"{text}\n", encoding="utf-8")
 
 
 def read_info(corpus: Path) -> CorpusInfo:

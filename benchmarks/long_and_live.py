@@ -22,7 +22,7 @@ from support import pictures_of, serving, write_video
 
 from signgloss import Client
 from signgloss.corpus.manifest import read_manifest
-from signgloss.evaluation.scoring import Counts, align, count_errors
+from signgloss.evaluation.wer import Counts, align_glosses, count_errors
 from signgloss.video.stream import as_file
 
 MEASURE = """
@@ -85,7 +85,7 @@ def stream(client, pictures, fps, real_speed):
 def delays(said, ends, finals):
     """Of the glosses that are right, from their true ends."""
     ends, found, rows = iter(ends), iter(finals), []
-    for pair in align(said, [gloss for gloss, *_ in finals]):
+    for pair in align_glosses(said, [gloss for gloss, *_ in finals]):
         end, final = pair.reference and next(ends), pair.hypothesis and next(found)
         if pair.correct:
             rows.append(np.subtract(final[1:], end))

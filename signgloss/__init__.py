@@ -1,5 +1,6 @@
 """Continuous sign language recognition: video in, ranked and timed gloss candidates out."""
 
+from signgloss.client.http import Client
 from signgloss.errors import (
     CorpusError,
     DamagedVideoError,
@@ -14,7 +15,6 @@ from signgloss.errors import (
     VideoError,
     VideoLimitError,
 )
-from signgloss.evaluation.client import Client
 from signgloss.model.recognizer import Recognizer
 from signgloss.options import Box
 from signgloss.results import Candidate, Gloss, ModelId, ModelInfo, Result, Segment, Update

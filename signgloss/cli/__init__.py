@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from signgloss.cli import making, preparing, scoring, serving, using
+from signgloss.cli import (
+    deploy,
+    draw,
+    evaluate,
+    export,
+    prepare,
+    recognize,
+    rollback,
+    score,
+    serve,
+    train,
+)
 from signgloss.cli.console import complain
 from signgloss.errors import SignglossError
 
@@ -17,11 +28,11 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(serving.serve, using.recognize, scoring.evaluate, scoring.score),
-    *(making.draw, making.train, making.export, serving.deploy, serving.rollback),
+    *(serve.serve, recognize.recognize, evaluate.evaluate, score.score),
+    *(draw.draw, train.train, export.export, deploy.deploy, rollback.rollback),
 ):
     app.command()(command)
-app.add_typer(preparing.prepare, name="prepare")
+app.add_typer(prepare.prepare, name="prepare")
 
 
 def main() -> None:

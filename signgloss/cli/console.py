@@ -10,6 +10,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import Progress
 
+from signgloss.errors import TrainingError
 from signgloss.progress import showing
 
 # Glosses and file names are text, never markup.
@@ -83,3 +84,11 @@ def complain(cause: object) -> None:
 
 def suggest(*arguments: object) -> None:
     console.print(f"Next: signgloss {shlex.join(map(str, arguments))}")
+
+
+@contextmanager
+def train_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise TrainingError(f"{error}; install signgloss with the [train] extra") from None

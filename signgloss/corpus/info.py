@@ -13,7 +13,7 @@ PLAYERS_CLOCK = 2
 """From this format on, times count from the start of the file and not from its first picture."""
 INFO, LOG = "corpus.json", "prepare.log"
 
-Protocol = Literal["plain", "phoenix2014", "phoenix2014t"]
+ScoringProtocol = Literal["plain", "phoenix2014", "phoenix2014t"]
 
 
 class Splicing(BaseModel):
@@ -29,7 +29,7 @@ class CorpusInfo(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format: int = FORMAT
-    protocol: Protocol = "plain"
+    protocol: ScoringProtocol = "plain"
     splicing: Splicing | None = None
 
     def write(self, corpus: Path) -> None:
@@ -43,6 +43,6 @@ def read_info(corpus: Path) -> CorpusInfo:
     return read_versioned(corpus / INFO, CorpusInfo, FORMAT, CorpusError)
 
 
-def read_protocol(corpus: Path) -> Protocol:
+def read_protocol(corpus: Path) -> ScoringProtocol:
     """The protocol of a corpus folder, and so of each manifest in it."""
     return read_info(corpus).protocol

@@ -8,13 +8,13 @@ from decimal import Decimal
 from pathlib import Path
 
 from signgloss.corpus.columns import KNOWN, REQUIRED, Columns, name_columns
-from signgloss.corpus.glosses import as_shown
 from signgloss.corpus.paths import Finder
 from signgloss.corpus.spreadsheet import unescape
 from signgloss.corpus.table import RUNS_ON, Table, read_table
 from signgloss.errors import CorpusError, OptionError
 from signgloss.files import exists
 from signgloss.options import Excerpt
+from signgloss.text import as_shown
 
 _NUMBERS = ("start", "end", "fps")
 _TYPED = ("glosses", "signer", *Excerpt.model_fields)

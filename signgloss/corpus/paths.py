@@ -8,7 +8,7 @@ from signgloss.errors import OptionError
 from signgloss.files import exists, is_dir
 
 
-def fold(name: str, *, any_case: bool) -> str:
+def name_key(name: str, *, any_case: bool) -> str:
     return unicodedata.normalize("NFC", name.casefold() if any_case else name)
 
 
@@ -25,7 +25,7 @@ class Finder:
         found = Path()
         for part in path.parts:
             if not exists(found / part, follow_symlinks=False):
-                names = self._listed(found, any_case).get(fold(part, any_case=any_case), [])
+                names = self._listed(found, any_case).get(name_key(part, any_case=any_case), [])
                 if not names:
                     return path
                 if len(names) > 1:
@@ -38,6 +38,6 @@ class Finder:
         if (folder, any_case) not in self._listings:
             names = defaultdict(list)
             for path in sorted(folder.iterdir()) if is_dir(folder) else []:
-                names[fold(path.name, any_case=any_case)].append(path.name)
+                names[name_key(path.name, any_case=any_case)].append(path.name)
             self._listings[folder, any_case] = names
         return self._listings[folder, any_case]

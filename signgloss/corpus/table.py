@@ -9,9 +9,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from signgloss.corpus.glosses import as_shown
 from signgloss.errors import CorpusError
 from signgloss.files import read_text
+from signgloss.text import as_shown
 
 Row = tuple[int, list[str]]
 """Its number in the file, and its cells."""

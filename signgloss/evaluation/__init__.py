@@ -1,1 +1,1 @@
-"""Scoring, the HTTP client and batch evaluation."""
+"""Scoring, the batch runner and reports."""

@@ -9,17 +9,16 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from signgloss.corpus.info import Protocol
+from signgloss.client.http import Client
+from signgloss.corpus.info import ScoringProtocol
 from signgloss.corpus.manifest import Sentence
 from signgloss.errors import ModelError, OptionError, ServiceError, VideoError
-from signgloss.evaluation.client import Client
-from signgloss.evaluation.results import Line
-from signgloss.evaluation.saving import Clip, ResultsFile, clips
+from signgloss.evaluation.results import Fingerprints, Line, ResultsFile, fingerprints, given_id
 from signgloss.evaluation.scored import Scored, score_sentence
-from signgloss.evaluation.scoring import Counts
+from signgloss.evaluation.sides import as_utterance
 from signgloss.evaluation.summary import total
 from signgloss.evaluation.system import System
-from signgloss.evaluation.transcript import Transcript, given_id
+from signgloss.evaluation.wer import Counts
 from signgloss.machine import usable_cores
 from signgloss.model.recognizer import Recognizer
 from signgloss.options import Options
@@ -54,7 +53,7 @@ def evaluate(
     recognizer: Recognizer | Client,
     sentences: Sequence[Sentence],
     *,
-    protocol: Protocol = "plain",
+    protocol: ScoringProtocol = "plain",
     options: Options | None = None,
     concurrency: int | None = None,
     results: Path | None = None,
@@ -62,9 +61,9 @@ def evaluate(
     """`results` is a file to save to and resume from."""
     run = _Run(recognizer, options or Options())
     file = ResultsFile(results, run.system) if results else None
-    known_as = [Clip()] * len(sentences)
+    known_as = [Fingerprints()] * len(sentences)
     if file:
-        known_as = list(clips(track(sentences, "reading videos")))
+        known_as = list(fingerprints(track(sentences, "reading videos")))
     lines = {
         at: _line(sentences[at], clip.fingerprint, saved)
         for at, clip in enumerate(known_as)
@@ -82,7 +81,7 @@ def evaluate(
     return Evaluation(
         system=run.system,
         sentences=[
-            score_sentence(Transcript.of(sentence), line.transcript(sentence.origin), protocol)
+            score_sentence(as_utterance(sentence), line.utterance(sentence.origin), protocol)
             for sentence, line in pairs
         ],
         failures=[sentence.blame(line.error) for sentence, line in pairs if line.error],

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 
 from signgloss.errors import CorpusError, OptionError
-from signgloss.evaluation.scoring import Pair, fold
+from signgloss.evaluation.wer import Pair, gloss_key
 
 _Texts = dict[int, list[str]]
 
@@ -35,7 +35,7 @@ def caption_scores(alignments: Sequence[Sequence[Pair]]) -> dict[str, float | No
 
 def _text(words: Iterable[str | None]) -> str:
     # METEOR splits its input at |||, so a gloss that holds it would become two references.
-    return " ".join(fold(word).decode() for word in words if word).replace("|||", "¦¦¦")
+    return " ".join(gloss_key(word).decode() for word in words if word).replace("|||", "¦¦¦")
 
 
 def _meteor(said: _Texts, heard: _Texts) -> float:

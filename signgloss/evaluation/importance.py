@@ -6,17 +6,17 @@ from itertools import groupby
 from pathlib import Path
 
 from signgloss.errors import CorpusError
-from signgloss.evaluation.scoring import Pair, fold
-from signgloss.evaluation.text import numbered_fields
+from signgloss.evaluation.wer import Pair, gloss_key
 from signgloss.files import read_text
+from signgloss.text import numbered_fields
 
 
 def keyword_errors(pairs: Sequence[Pair], keywords: Iterable[str]) -> dict[str, float]:
     """Keywords missed, and keywords recognised where they were not signed."""
-    folded = set(map(fold, keywords))
+    folded = set(map(gloss_key, keywords))
 
     def count(words: Iterable[str | None]) -> int:
-        return sum(word is not None and fold(word) in folded for word in words)
+        return sum(word is not None and gloss_key(word) in folded for word in words)
 
     total = count(pair.reference for pair in pairs)
     if not total:
@@ -29,10 +29,10 @@ def keyword_errors(pairs: Sequence[Pair], keywords: Iterable[str]) -> dict[str, 
 
 def weighted_wer(alignments: Iterable[Sequence[Pair]], weights: Mapping[str, float]) -> float:
     """Each unbroken run of errors costs its heavier side, so equal weights give the WER."""
-    folded = {fold(gloss): weight for gloss, weight in weights.items()}
+    folded = {gloss_key(gloss): weight for gloss, weight in weights.items()}
 
     def weigh(words: Iterable[str | None]) -> float:
-        return sum(folded.get(fold(word), 1) for word in words if word is not None)
+        return sum(folded.get(gloss_key(word), 1) for word in words if word is not None)
 
     lost = total = 0.0
     for alignment in alignments:
@@ -65,7 +65,7 @@ def read_weights(path: Path) -> dict[str, float]:
             ) from None
         if not 0 <= weights[gloss] < math.inf:
             raise CorpusError(f"{origin}: a weight is finite and not negative, unlike {rest[0]}")
-        if (first := origins.setdefault(fold(gloss), origin)) != origin:
+        if (first := origins.setdefault(gloss_key(gloss), origin)) != origin:
             raise CorpusError(f"{origin}: {gloss} already has a weight in {first}")
     if not weights:
         raise CorpusError(f"{path} lists no weights")

@@ -6,9 +6,9 @@ from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
-from signgloss.corpus.info import Protocol
+from signgloss.corpus.info import ScoringProtocol
 from signgloss.errors import OptionError
-from signgloss.evaluation.transcript import Transcript
+from signgloss.formats.utterance import Utterance
 
 EMPTY = "[EMPTY]"
 
@@ -20,7 +20,7 @@ _PHOENIX_MARK = re.compile(r"__(ON|OFF|EMOTION|PU|LEFTHAND|EPENTHESIS)__|.+-PLUS
 _PHOENIX_COMMONEST = {"REGEN", "REGION", "IX", "KOENNEN", "MORGEN", "WOLKE", "NORD", "SUED"}
 
 
-def evident_protocol(path: Path, references: Sequence[Transcript]) -> Protocol:
+def evident_protocol(path: Path, references: Sequence[Utterance]) -> ScoringProtocol:
     """That of a reference with no corpus.json. Wrong rules give a plausible score, so no guess."""
     found = {_protocol_by_name(said) for said in references}
     if len(found) > 1:
@@ -34,13 +34,13 @@ def evident_protocol(path: Path, references: Sequence[Transcript]) -> Protocol:
     raise OptionError(f"{path} {cause}; give --protocol phoenix2014, phoenix2014t or plain")
 
 
-def _protocol_by_name(said: Transcript) -> Protocol:
+def _protocol_by_name(said: Utterance) -> ScoringProtocol:
     if found := _PHOENIX_ID.search(f"{said.id} {said.video}"):
         return "phoenix2014" if found[1] else "phoenix2014t"
     return "plain"
 
 
-def _hint_of_phoenix(path: Path, references: Sequence[Transcript]) -> str:
+def _hint_of_phoenix(path: Path, references: Sequence[Utterance]) -> str:
     glosses = {word.upper() for said in references for words in said.candidates for word in words}
     if marks := sorted(filter(_PHOENIX_MARK.fullmatch, glosses)):
         return f"has PHOENIX's gloss {marks[0]}"
@@ -51,7 +51,7 @@ def _hint_of_phoenix(path: Path, references: Sequence[Transcript]) -> str:
     return ""
 
 
-def normalise(hypothesis: Iterable[str], protocol: Protocol) -> list[str]:
+def normalise(hypothesis: Iterable[str], protocol: ScoringProtocol) -> list[str]:
     if protocol == "plain":
         return list(hypothesis)
     words = [simpler for word in hypothesis if (simpler := _simplify(word, protocol))] or [EMPTY]
@@ -82,7 +82,7 @@ _RULES = {
 
 
 @lru_cache(maxsize=8192)
-def _simplify(word: str, protocol: Protocol) -> str:
+def _simplify(word: str, protocol: ScoringProtocol) -> str:
     for pattern, replacement in _RULES[protocol]:
         word = re.sub(pattern, replacement, word)
     return word

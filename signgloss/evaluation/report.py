@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from signgloss.evaluation import wording
 from signgloss.evaluation.scored import Scored
-from signgloss.evaluation.scoring import Pair
-from signgloss.evaluation.summary import Summary
+from signgloss.evaluation.summary import Summary, counts_of, facts, signer_counts
+from signgloss.evaluation.wer import Pair
 from signgloss.files import write_atomically
 
 _WORST_SENTENCES = 25
@@ -20,7 +19,7 @@ def write_report(path: Path, title: str, summary: Summary, sentences: Sequence[S
 
     wrong = [sentence for sentence in sentences if sentence.counts.errors or sentence.failed]
     wrong.sort(key=lambda sentence: (-sentence.counts.errors, -sentence.counts.wer))
-    signers = wording.signer_counts(summary)
+    signers = signer_counts(summary)
     templates = Environment(
         loader=PackageLoader("signgloss.evaluation", "."),
         autoescape=True,
@@ -29,8 +28,8 @@ def write_report(path: Path, title: str, summary: Summary, sentences: Sequence[S
     )
     page = templates.get_template("report.html").render(
         title=title,
-        counts=wording.counts_of(summary),
-        facts=wording.facts(summary),
+        counts=counts_of(summary),
+        facts=facts(summary),
         signers=signers,
         full_bar=max([1, *(counts.wer for counts in signers.values())]),
         commonest=_commonest(sentences),

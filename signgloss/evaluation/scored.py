@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from signgloss.corpus.info import Protocol
+from signgloss.corpus.info import ScoringProtocol
 from signgloss.errors import CorpusError
 from signgloss.evaluation.matching import match
 from signgloss.evaluation.protocols import normalise
-from signgloss.evaluation.reading import Side
-from signgloss.evaluation.scoring import Counts, Pair, align, count_errors, tally
-from signgloss.evaluation.transcript import Transcript
+from signgloss.evaluation.sides import Side
+from signgloss.evaluation.wer import Counts, Pair, align_glosses, count_errors, tally
+from signgloss.formats.utterance import Utterance
 
 
 @dataclass(frozen=True)
@@ -24,19 +24,19 @@ class Scored:
     missing: bool
 
 
-def score_side(reference: Side, hypothesis: Side, protocol: Protocol) -> list[Scored]:
-    pairs = zip(reference.transcripts, match(reference, hypothesis), strict=True)
-    if all(said.ignored for said in reference.transcripts):
+def score_side(reference: Side, hypothesis: Side, protocol: ScoringProtocol) -> list[Scored]:
+    pairs = zip(reference.utterances, match(reference, hypothesis), strict=True)
+    if all(said.ignored for said in reference.utterances):
         raise CorpusError(f"{reference.path} lists no sentences but ignored ones")
     return [score_sentence(said, heard, protocol) for said, heard in pairs if not said.ignored]
 
 
-def score_sentence(said: Transcript, heard: Transcript | None, protocol: Protocol) -> Scored:
+def score_sentence(said: Utterance, heard: Utterance | None, protocol: ScoringProtocol) -> Scored:
     """A missing hypothesis is an empty sentence. A clip that failed has every word deleted."""
     if not said.candidates:
         raise CorpusError(f"{said.origin}: {said.name} failed, so it cannot be a reference")
     words, candidates = said.candidates[0], heard.candidates if heard else ((),)
-    alignment = align(words, normalise(candidates[0], protocol) if candidates else [])
+    alignment = align_glosses(words, normalise(candidates[0], protocol) if candidates else [])
     counts = tally(alignment)
     fewest = [counts.errors]
     for other in candidates[1:]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from signgloss.evaluation.scoring import Counts
+from signgloss.evaluation.wer import Counts
 
 RESAMPLES = 2000
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from signgloss.evaluation.client import Client
+from signgloss.client.http import Client
 from signgloss.model.recognizer import Recognizer
 from signgloss.options import Excerpt, Options
 from signgloss.results import Frozen, ModelId

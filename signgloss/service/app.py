@@ -1,29 +1,26 @@
-"""The app factory, and the routes that describe the service."""
+"""The app factory."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI, Response
+from fastapi import Depends, FastAPI
 from fastapi.middleware import Middleware
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from signgloss.results import ModelList
-from signgloss.service import converting, downloads, page, problems, recognizing
-from signgloss.service.access import Access, Guard
-from signgloss.service.admission import Admission, Admitting
+from signgloss.service import page, problems
 from signgloss.service.metrics import Metrics
+from signgloss.service.middleware.access import Access, Guard
+from signgloss.service.middleware.admission import Admission, UploadGate
+from signgloss.service.middleware.request_log import RequestLog
 from signgloss.service.models import Models
-from signgloss.service.observing import Observing
+from signgloss.service.routes import convert, downloads, recognize, status, stream
 from signgloss.service.settings import Settings
-from signgloss.service.streaming import streaming
 from signgloss.service.workers import Workers
 
 _PUBLIC = frozenset({"/", "/docs", "/openapi.json", "/healthz", "/readyz"})
-_ROUTES = {*_PUBLIC, recognizing.PATH, converting.PATH, "/v1/models", "/metrics"}
+_ROUTES = {*_PUBLIC, recognize.PATH, convert.PATH, "/v1/models", "/metrics"}
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -37,7 +34,7 @@ def create_app(settings: Settings) -> FastAPI:
         with models.watching():
             yield
 
-    largest = {recognizing.PATH: settings.max_upload_bytes, converting.PATH: converting.MOST_BYTES}
+    largest = {recognize.PATH: settings.max_upload_bytes, convert.PATH: convert.MOST_BYTES}
     cors = Middleware(
         CORSMiddleware,
         allow_origins=settings.cors_origins,
@@ -56,46 +53,17 @@ def create_app(settings: Settings) -> FastAPI:
         exception_handlers=problems.HANDLERS,
         middleware=[
             *([cors] if settings.cors_origins else []),
-            Middleware(Observing, metrics, _ROUTES),
+            Middleware(RequestLog, metrics, _ROUTES),
             Middleware(Guard, access, _PUBLIC | page.PATHS),
-            Middleware(Admitting, admission, largest),
+            Middleware(UploadGate, admission, largest),
         ],
     )
     # The guard checks the key. This only tells the OpenAPI document about it.
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.api_key else []
-    app.include_router(recognizing.recognizing(workers), dependencies=keyed)
-    app.include_router(streaming(workers, access, admission, settings))
-    app.include_router(converting.converting(), dependencies=keyed)
+    app.include_router(recognize.routes(workers), dependencies=keyed)
+    app.include_router(stream.routes(workers, access, admission, settings))
+    app.include_router(convert.routes(), dependencies=keyed)
 
-    @app.get("/v1/models", dependencies=keyed, responses=problems.documented(401, 403))
-    async def served_models() -> ModelList:
-        """The served models, the signs each knows, and where it runs."""
-        return ModelList(models=[recognizer.info for recognizer in models.served.values()])
-
-    @app.get(
-        "/metrics",
-        dependencies=keyed,
-        response_class=PlainTextResponse,
-        responses=problems.documented(401, 403),
-    )
-    async def prometheus_metrics() -> Response:
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
-
-    @app.get("/healthz", responses=problems.documented(503))
-    async def alive() -> dict[str, str]:
-        """Fails when the runtime has stopped working, which a restart may cure."""
-        return _ok_unless(models.fatal())
-
-    @app.get("/readyz", responses=problems.documented(503))
-    async def ready() -> dict[str, str]:
-        """Fails as /healthz does, and while there is no model to serve."""
-        return _ok_unless(models.unready())
-
+    app.include_router(status.routes(models, metrics, keyed))
     app.include_router(page.pages())
     return app
-
-
-def _ok_unless(trouble: str) -> dict[str, str]:
-    if trouble:
-        raise problems.UnavailableError(trouble)
-    return {"status": "ok"}

@@ -7,7 +7,7 @@ from prometheus_client.core import GaugeMetricFamily
 
 from signgloss.model.meter import Meter
 from signgloss.results import ModelId, Result
-from signgloss.service.admission import Admission
+from signgloss.service.middleware.admission import Admission
 from signgloss.service.models import Models
 
 _BY_MODEL = ["model", "version"]

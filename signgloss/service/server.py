@@ -14,11 +14,11 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from signgloss.machine import limit_arenas
-from signgloss.service.admission import PROGRESS_BYTES
 from signgloss.service.app import create_app
 from signgloss.service.logs import log, start_logging
+from signgloss.service.middleware.admission import PROGRESS_BYTES
+from signgloss.service.routes.stream import MAX_MESSAGE_BYTES
 from signgloss.service.settings import Settings
-from signgloss.service.streaming import MAX_MESSAGE_BYTES
 
 
 def serve(settings: Settings) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from signgloss.evaluation.client import checked_key
+from signgloss.client.http import checked_key
 from signgloss.machine import usable_cores
 from signgloss.model.engine.runtime import Device
 from signgloss.model.folder import Precision

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from signgloss.evaluation.scoring import Counts, count_errors
+from signgloss.evaluation.wer import Counts, count_errors
 from signgloss.model.search.beam import beam_search
 from signgloss.progress import track
 from signgloss.training.data.alignment import Alignment, align_corpus

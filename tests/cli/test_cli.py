@@ -20,9 +20,9 @@ from support import (
 
 from signgloss import OptionError, Recognizer, Result
 from signgloss.cli import main
-from signgloss.cli.finding import find_videos
-from signgloss.cli.origins import RECORD
-from signgloss.cli.output import Output
+from signgloss.cli.recognize.origins import RECORD
+from signgloss.cli.recognize.output import Output
+from signgloss.cli.recognize.videos import find_videos
 from signgloss.corpus.manifest import read_manifest
 
 
@@ -223,7 +223,7 @@ def test_a_corrected_file_is_skipped_after_both_folders_move(recognize, tmp_path
     monkeypatch.chdir("moved")
     monkeypatch.setattr(Recognizer, "recognize", failing(AssertionError))
     assert recognize() == (0, "skipped in/a.mp4: out/a.txt is up to date\n")
-    monkeypatch.setattr("signgloss.cli.origins.digest", failing(AssertionError))
+    monkeypatch.setattr("signgloss.cli.recognize.origins.digest", failing(AssertionError))
     assert recognize()[0] == 0
 
 

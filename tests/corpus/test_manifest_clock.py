@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from signgloss.cli import app
 from signgloss.corpus.clock import clock_warning
 from signgloss.corpus.manifest import read_manifest
-from signgloss.evaluation.scoring import fold
+from signgloss.evaluation.wer import gloss_key
 from signgloss.training.train import open_trainer
 
 
@@ -70,4 +70,4 @@ def test_a_run_of_0_2_goes_on_with_its_own_reading(tmp_path, late, said):
     vocabulary, frames, warned = opened()
     assert (vocabulary, frames) == (["CLAP", "WAVE\u200b"], 45)
     assert "signgloss 0.2.0 began this run" in warned
-    assert fold(vocabulary[1]) == fold("WAVE")
+    assert gloss_key(vocabulary[1]) == gloss_key("WAVE")

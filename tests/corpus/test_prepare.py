@@ -18,7 +18,7 @@ from signgloss.corpus.prepare import writer
 from signgloss.corpus.prepare.draft import Entry, Length
 from signgloss.corpus.prepare.folders import files_under, find_release
 from signgloss.corpus.prepare.lengths import file_length
-from signgloss.corpus.prepare.splitting import assign_splits
+from signgloss.corpus.prepare.splits import assign_splits
 
 
 def two_sentences(draft):

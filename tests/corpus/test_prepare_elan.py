@@ -8,7 +8,7 @@ from pympi import Eaf
 from support import SAMPLE, counting, glosses_by_id, numbers, prepare, read, with_sound, write_video
 
 from signgloss import CorpusError, OptionError, Recognizer
-from signgloss.evaluation.formats import render
+from signgloss.formats import render
 
 TIERS = ["--gloss-tier", "gloss", "--sentence-tier", "sentence"]
 SENTENCES = [(100, 2000, "one"), (3000, 5000, "two")]

@@ -17,10 +17,10 @@ import signgloss
 from signgloss import CorpusError, OptionError, Recognizer, Result
 from signgloss.corpus.manifest import read_manifest
 from signgloss.evaluation.batch import evaluate
-from signgloss.evaluation.reading import read_side
 from signgloss.evaluation.scored import score_side
-from signgloss.evaluation.scoring import Counts
+from signgloss.evaluation.sides import read_side
 from signgloss.evaluation.summary import total
+from signgloss.evaluation.wer import Counts
 from signgloss.options import Options
 
 OTHER = SAMPLES / "peek-circle-circle-drop.mp4"

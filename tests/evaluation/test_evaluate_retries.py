@@ -11,11 +11,11 @@ import pytest
 from support import SAMPLE, SAMPLE_TEXT, run
 
 from signgloss import Client, ModelError, ServiceError
+from signgloss.client.retries import Retries
 from signgloss.corpus.manifest import read_manifest
 from signgloss.evaluation.batch import evaluate
-from signgloss.evaluation.reading import read_side
-from signgloss.evaluation.retries import Retries
-from signgloss.evaluation.scoring import Counts
+from signgloss.evaluation.sides import read_side
+from signgloss.evaluation.wer import Counts
 
 DROP = "drop"
 
@@ -131,7 +131,7 @@ def test_closing_a_client_ends_its_wait(service, monkeypatch):
         threading.Thread(target=client.close).start()
         return 50
 
-    monkeypatch.setattr("signgloss.evaluation.retries._backoff", close_meanwhile)
+    monkeypatch.setattr("signgloss.client.retries._backoff", close_meanwhile)
     service.script = [(503,)]
     with pytest.raises(ServiceError, match="the client was closed"):
         client.recognize(b"video")
@@ -175,7 +175,7 @@ def test_a_service_that_stays_away_ends_the_run_and_keeps_its_results(
     with pytest.raises(ServiceError, match="no answer"):
         batch()
     assert sum(waits) > 50
-    assert len(read_side(tmp_path / "results").transcripts) == 1
+    assert len(read_side(tmp_path / "results").utterances) == 1
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,7 @@ def test_a_model_that_changes_mid_run_is_not_saved(service, batch, tmp_path, par
     service.script = [None, lambda: getattr(service, part).update(change)]
     with pytest.raises(ModelError, match=cause):
         batch()
-    assert len(read_side(tmp_path / "results").transcripts) == 1
+    assert len(read_side(tmp_path / "results").utterances) == 1
 
 
 def test_exact_switches_off_a_served_language_model_and_doubt_is_counted(service, manifest):

@@ -14,7 +14,7 @@ from signgloss import CorpusError, OptionError
 from signgloss.corpus.info import CorpusInfo
 from signgloss.evaluation.captions import caption_scores
 from signgloss.evaluation.importance import keyword_errors, weighted_wer
-from signgloss.evaluation.scoring import align, tally
+from signgloss.evaluation.wer import align_glosses, tally
 
 MANIFEST = "id,video,signer,glosses\nx,x.mp4,s1,A B C\ny,y.mp4,s2,D E\nz,z.mp4,s2,F\n"
 CTM = "x 1 0 1 loc-A\nx 1 1 1 B\ny 1 0 1 D\ny 1 1 1 E\n"
@@ -69,16 +69,16 @@ def test_every_figure_of_a_small_set(score):
 
 
 def test_a_run_of_errors_costs_its_heavier_side():
-    alignment = align(["A", "B", "C", "D"], ["A", "X", "D"])
+    alignment = align_glosses(["A", "B", "C", "D"], ["A", "X", "D"])
     assert weighted_wer([alignment], {"X": 5}) == 125
     assert weighted_wer([alignment], {"X": 0}) == 50
 
 
 def test_a_rate_of_nothing_is_refused():
     with pytest.raises(CorpusError, match="none of the keywords"):
-        keyword_errors(align(["A"], ["B"]), ["B"])
+        keyword_errors(align_glosses(["A"], ["B"]), ["B"])
     with pytest.raises(CorpusError, match="add up to nothing"):
-        weighted_wer([align(["A"], ["B"])], {"A": 0})
+        weighted_wer([align_glosses(["A"], ["B"])], {"A": 0})
 
 
 words = st.lists(st.sampled_from("ABCD"), max_size=9)
@@ -86,7 +86,7 @@ words = st.lists(st.sampled_from("ABCD"), max_size=9)
 
 @given(words.filter(bool), words)
 def test_with_every_gloss_alike_the_rates_follow_from_the_counts(reference, hypothesis):
-    alignment = align(reference, hypothesis)
+    alignment = align_glosses(reference, hypothesis)
     counts, keywords = tally(alignment), keyword_errors(alignment, "ABCD")
     assert weighted_wer([alignment], dict.fromkeys("ABCD", 2)) == pytest.approx(counts.wer)
     assert keywords["missed"] + keywords["false"] == counts.errors + counts.substitutions
@@ -108,7 +108,7 @@ def test_captions_keep_standard_output_clean_and_go_on_without_java(score, tmp_p
 def test_meteor_takes_any_gloss():
     pytest.importorskip("pycocoevalcap", reason="needs the [captions] extra")
     sentences = [["A", "|||", "B||||||C"], ["妈妈", "好"], ["||", "|"], []]
-    assert caption_scores([align(words, words) for words in sentences])["METEOR"] == 1
+    assert caption_scores([align_glosses(words, words) for words in sentences])["METEOR"] == 1
 
 
 def test_a_java_that_fails_is_an_error_and_not_a_hang(score, tmp_path):
@@ -122,4 +122,4 @@ def test_a_java_that_fails_is_an_error_and_not_a_hang(score, tmp_path):
 def test_captions_without_the_extra_say_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "pycocoevalcap.bleu.bleu", None)
     with pytest.raises(OptionError, match=r"\[captions\] extra"):
-        caption_scores([align(["A"], ["A"])])
+        caption_scores([align_glosses(["A"], ["A"])])

@@ -6,8 +6,8 @@ import pytest
 
 from signgloss import CorpusError
 from signgloss.evaluation.importance import read_keywords, read_weights
-from signgloss.evaluation.reading import read_side
 from signgloss.evaluation.scored import score_side
+from signgloss.evaluation.sides import read_side
 from signgloss.options import Excerpt
 
 

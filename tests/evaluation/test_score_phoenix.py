@@ -8,10 +8,10 @@ import pytest
 from support import SAMPLE, run
 
 from signgloss import OptionError
-from signgloss.evaluation.reading import read_side
 from signgloss.evaluation.scored import score_side
-from signgloss.evaluation.scoring import Counts
+from signgloss.evaluation.sides import read_side
 from signgloss.evaluation.summary import total
+from signgloss.evaluation.wer import Counts
 
 
 def rows(path, **dialect):

@@ -9,9 +9,9 @@ import subprocess
 import pytest
 
 from signgloss import CorpusError
-from signgloss.evaluation.reading import read_side
 from signgloss.evaluation.scored import score_side
-from signgloss.evaluation.scoring import Counts
+from signgloss.evaluation.sides import read_side
+from signgloss.evaluation.wer import Counts
 
 STM = "talk 1 a 0 4 A B\ntalk 1 a 4 6 IGNORE_TIME_SEGMENT_IN_SCORING\ntalk 1 b 8 9 C D\n"
 CTM = "talk 1 0 1 A\ntalk 1 3.5 1 B\ntalk 1 6.5 1 C\ntalk 1 20 1 D\n"

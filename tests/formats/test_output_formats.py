@@ -18,9 +18,9 @@ from pympi import Eaf
 from support import SAMPLE, SAMPLE_TEXT, post
 
 from signgloss import Candidate, Gloss, ModelId, Result, Segment
-from signgloss.cli.printing import as_text
-from signgloss.evaluation.formats import render
-from signgloss.evaluation.nist import read_ctm
+from signgloss.cli.recognize.output import result_text
+from signgloss.formats import render
+from signgloss.formats.nist import read_ctm
 
 ODD = ["<b>", "-->", "&amp;", r"{\an8}", ";;", "NULL", "妈妈", "7", "NOTE", "]]>", r"A\NB", "</i>"]
 GLOSSES = st.one_of(
@@ -168,7 +168,7 @@ def test_no_signing_gives_files_that_hold_nothing():
 
 
 def test_text_shows_a_long_video_by_segment():
-    text = as_text("a.mp4", result_of(steady("A B"), steady("C", gap=5), doubted=[1]))
+    text = result_text("a.mp4", result_of(steady("A B"), steady("C", gap=5), doubted=[1]))
     assert text.startswith("a.mp4: 2 segments in 7.5 s")
     assert "\n  1.00 to 2.00 s: A B\n" in text
     assert "\n  7.00 to 7.50 s: C (uncertain: low confidence)\n" in text

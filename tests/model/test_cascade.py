@@ -14,7 +14,7 @@ from support import (
 )
 
 from signgloss import Client, Recognizer
-from signgloss.evaluation.scoring import Counts
+from signgloss.evaluation.wer import Counts
 from signgloss.model.features.cascade import EVERY_FRAME, Cascade
 from signgloss.model.meter import Meter
 from signgloss.training.export.cascade import STRIDES, fit_cascade

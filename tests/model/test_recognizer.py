@@ -21,7 +21,7 @@ from signgloss.corpus.drawn.corpus import draw_sentence
 from signgloss.corpus.drawn.signer import Signer
 from signgloss.corpus.drawn.signs import SIGNS
 from signgloss.corpus.manifest import read_manifest
-from signgloss.evaluation.scoring import count_errors
+from signgloss.evaluation.wer import count_errors
 from signgloss.model.engine.runtime import has_cuda_build
 from signgloss.model.folder import BUILT_IN
 

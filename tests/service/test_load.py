@@ -26,8 +26,8 @@ from websockets.sync.client import connect
 from signgloss import Client, DeviceError, Result
 from signgloss.machine import cpu_quota
 from signgloss.model.engine.runtime import Graph
-from signgloss.service.admission import MOST_ARRIVING
 from signgloss.service.app import create_app
+from signgloss.service.middleware.admission import MOST_ARRIVING
 from signgloss.service.settings import Settings
 from signgloss.video.stream import as_file
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import tiny_recipe
 
 from signgloss import TrainingError
-from signgloss.evaluation.scoring import Counts
+from signgloss.evaluation.wer import Counts
 from signgloss.model.search.timing import steps_in
 from signgloss.training import encoding
 from signgloss.training.data.pictures import augment_pictures

@@ -17,7 +17,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from signgloss import DeviceError, Recognizer, TrainingError
 from signgloss.corpus.manifest import read_manifest
-from signgloss.evaluation.scoring import Counts
+from signgloss.evaluation.wer import Counts
 from signgloss.model.folder import ModelFolder
 from signgloss.training.export import export
 from signgloss.training.export.fitting import choose_precision

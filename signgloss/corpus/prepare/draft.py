@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from signgloss.corpus.info import Protocol
+from signgloss.corpus.info import ScoringProtocol
 
 SPLITS = ("train", "dev", "test")
 
@@ -32,7 +32,7 @@ class Entry:
 class Draft:
     folder: Path
     """Becomes the corpus. An importer that makes videos puts them here."""
-    protocol: Protocol = "plain"
+    protocol: ScoringProtocol = "plain"
     splits: dict[str, dict[str, Entry]] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from signgloss.corpus.info import Protocol
+from signgloss.corpus.info import ScoringProtocol
 from signgloss.corpus.prepare.draft import SPLITS, Draft
 from signgloss.corpus.prepare.folders import find_release, require_release
 from signgloss.corpus.prepare.release import (
@@ -26,7 +26,7 @@ class _Layout:
     table: str
     columns: tuple[str, str, str]
     """Of the id, the signer and the glosses."""
-    protocol: Protocol
+    protocol: ScoringProtocol
 
     def annotations(self, split: str) -> str:
         return f"annotations/manual/{self.table.format(split)}"

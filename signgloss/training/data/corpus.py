@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from signgloss.corpus.clock import clock_warning, read_rows_as_0_2
-from signgloss.corpus.info import Protocol, read_protocol
+from signgloss.corpus.info import ScoringProtocol, read_protocol
 from signgloss.corpus.manifest import Sentence, read_rows
 from signgloss.errors import CorpusError
 from signgloss.files import exists, is_dir
@@ -20,7 +20,7 @@ type Rows = list[Sentence | str]
 @dataclass(frozen=True)
 class Corpus:
     folder: Path
-    protocol: Protocol
+    protocol: ScoringProtocol
     rows: dict[str, Rows]
     """Each split's sentences, with what is wrong in place of a bad row. Test may be absent."""
     fingerprint: str
@@ -83,7 +83,7 @@ def _lacks_rate(sentence: Sentence) -> bool:
     return False
 
 
-def _fingerprint(protocol: Protocol, rows: dict[str, Rows], mark: bytes) -> str:
+def _fingerprint(protocol: ScoringProtocol, rows: dict[str, Rows], mark: bytes) -> str:
     # Dev scores under two protocols cannot be compared. A corpus without corpus.json is plain.
     digest = hashlib.sha256((b"" if protocol == "plain" else protocol.encode()) + mark)
     for split in ("train", "dev"):

@@ -12,7 +12,7 @@ import torch
 from signgloss.corpus.manifest import Sentence
 from signgloss.errors import CorpusError, OptionError, VideoError, listed
 from signgloss.evaluation.protocols import normalise
-from signgloss.evaluation.scoring import fold
+from signgloss.evaluation.wer import gloss_key
 from signgloss.model.folder import Footage
 from signgloss.model.search.beam import Labels
 from signgloss.model.search.timing import fewest_frames
@@ -80,8 +80,10 @@ class Dataset:
         if not self.vocabulary:
             raise CorpusError(f"{corpus.folder / 'train.csv'} has no glosses to learn")
         said = sorted({gloss for clip in self.dev for gloss in clip.glosses})
-        known = {fold(w) for gloss in self.vocabulary for w in normalise([gloss], self.protocol)}
-        self._unknown = [gloss for gloss in said if fold(gloss) not in known]
+        known = {
+            gloss_key(w) for gloss in self.vocabulary for w in normalise([gloss], self.protocol)
+        }
+        self._unknown = [gloss for gloss in said if gloss_key(gloss) not in known]
         self.dev_is_unknown = bool(said) and self._unknown == said
         self._classes = {gloss: index for index, gloss in enumerate(self.vocabulary, 1)}
         self.scenes = self._draw_scenes(min(_MOST_SCENES, 2 * len(self.train)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from signgloss.evaluation.scoring import Counts
+from signgloss.evaluation.wer import Counts
 from signgloss.model.features.cascade import Cascade
 from signgloss.progress import track
 from signgloss.training.export.dev_set import DevSet

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy, logsigmoid
 
 from signgloss.evaluation.protocols import normalise
-from signgloss.evaluation.scoring import align
+from signgloss.evaluation.wer import align_glosses
 from signgloss.model.search.confidence import Calibration, Curve, log_odds, novelty
 from signgloss.model.search.language_model import Fusion
 from signgloss.model.search.ranking import Reading
@@ -79,7 +79,7 @@ def _gloss_outcomes(dev: DevSet, seen: Seen, reading: Reading) -> list[Outcome]:
         if len(words) > len(scored):
             scored.append(words[-1])
             kept.append(spike)
-    pairs = [pair for pair in align(seen.sentence.glosses, scored) if pair.hypothesis]
+    pairs = [pair for pair in align_glosses(seen.sentence.glosses, scored) if pair.hypothesis]
     return [
         Outcome(spike.confidence, pair.correct, seen.sentence.signer)
         for spike, pair in zip(kept, pairs, strict=True)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from signgloss.corpus.info import Protocol
+from signgloss.corpus.info import ScoringProtocol
 from signgloss.corpus.manifest import Sentence
 from signgloss.errors import CorpusError, OptionError, VideoError
-from signgloss.evaluation.scoring import Counts, count_errors
+from signgloss.evaluation.wer import Counts, count_errors
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features import Features, FrontEnd
 from signgloss.model.features.cascade import EVERY_FRAME, Cascade
@@ -69,7 +69,7 @@ class Seen(Features):
 class DevSet:
     seen: Sequence[Seen]
     vocabulary: Sequence[str]
-    protocol: Protocol
+    protocol: ScoringProtocol
 
     @classmethod
     def encode(
@@ -77,7 +77,7 @@ class DevSet:
         folder: ModelFolder,
         sessions: Sessions,
         sentences: Sequence[Sentence],
-        protocol: Protocol,
+        protocol: ScoringProtocol,
     ) -> DevSet:
         """Every frame, in the precision of `sessions`."""
         seen, failures, front_end = [], [], open_front_end(folder, sessions)

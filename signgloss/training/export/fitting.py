@@ -10,7 +10,7 @@ import torch
 
 from signgloss.corpus.manifest import all_sentences
 from signgloss.errors import DeviceError, ModelError, TrainingError
-from signgloss.evaluation.scoring import Counts
+from signgloss.evaluation.wer import Counts
 from signgloss.model.engine.probe import made_up_pictures
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features.cascade import EVERY_FRAME, Cascade

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from signgloss.errors import ModelError
-from signgloss.evaluation.scoring import Counts
 from signgloss.evaluation.statistics import Comparison, compare
+from signgloss.evaluation.wer import Counts
 from signgloss.files import read_text
 from signgloss.model.search.language_model import (
     END,

@@ -11,7 +11,7 @@ from itertools import islice
 from torch import Tensor, nn
 
 from signgloss.errors import TrainingError
-from signgloss.evaluation.scoring import Counts
+from signgloss.evaluation.wer import Counts
 from signgloss.progress import say, track
 from signgloss.training.recipe import Stage
 from signgloss.training.runner import optimisers

@@ -1,7 +1,7 @@
 """Starting from an earlier run's weights when the corpus has changed."""
 
-from signgloss.corpus.glosses import as_shown
 from signgloss.errors import TrainingError
+from signgloss.text import as_shown
 from signgloss.training.network import Network
 from signgloss.training.recipe import Architecture
 from signgloss.training.runner.run import Run

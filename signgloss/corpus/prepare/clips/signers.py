@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from signgloss.corpus.paths import fold
+from signgloss.corpus.paths import name_key
 from signgloss.corpus.prepare.clips.recordings import SIGNER_WORDS, Recording
 from signgloss.errors import CorpusError, OptionError
 
@@ -47,7 +47,7 @@ def _by_pattern(recordings: Sequence[Recording], pattern: str) -> dict[Recording
     matches = {r: regex.search(r.name.partition("/")[2]) for r in recordings}
     found = {r: match[min(1, regex.groups)] for r, match in matches.items() if match}
     spellings: dict[str, str] = {}
-    named = {r: spellings.setdefault(fold(n, any_case=True), n) for r, n in found.items() if n}
+    named = {r: spellings.setdefault(name_key(n, any_case=True), n) for r, n in found.items() if n}
     if len(set(named.values())) < 2:
         raise CorpusError(f"--signer-pattern {pattern} finds fewer than two signers")
     return named
@@ -55,7 +55,7 @@ def _by_pattern(recordings: Sequence[Recording], pattern: str) -> dict[Recording
 
 def _stem(recording: Recording) -> str:
     """Its name below the gloss's folder, less the extension."""
-    return fold("_".join(recording.stem.split("/")[1:]), any_case=True)
+    return name_key("_".join(recording.stem.split("/")[1:]), any_case=True)
 
 
 def _text(recording: Recording) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from signgloss.corpus.prepare.clips.recordings import Recording
 from signgloss.corpus.prepare.draft import SPLITS, Draft
-from signgloss.corpus.prepare.splitting import NO_SIGNER, assign_splits
+from signgloss.corpus.prepare.splits import NO_SIGNER, assign_splits
 from signgloss.errors import CorpusError, listed
 
 

@@ -8,15 +8,15 @@ from typing import Literal
 
 from signgloss.corpus.glosses import words
 from signgloss.corpus.prepare.draft import SPLITS, Draft, Entry, Length
-from signgloss.corpus.prepare.elan.document import Annotation, Document
 from signgloss.corpus.prepare.elan.media import Library, Media
 from signgloss.corpus.prepare.elan.sentences import Passage, by_pause, by_sentence, merge_tiers
 from signgloss.corpus.prepare.elan.unedited import is_unedited
 from signgloss.corpus.prepare.folders import existing, files_under, originals
 from signgloss.corpus.prepare.lengths import file_length
-from signgloss.corpus.prepare.splitting import NO_SIGNER, assign_splits
+from signgloss.corpus.prepare.splits import NO_SIGNER, assign_splits
 from signgloss.errors import CorpusError, OptionError, VideoError, listed
 from signgloss.files import is_dir
+from signgloss.formats.elan import Annotation, Document
 from signgloss.model.search.timing import fewest_frames
 from signgloss.progress import track
 from signgloss.video import first_picture_time

@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from signgloss.corpus.paths import Finder, fold
-from signgloss.corpus.prepare.elan.document import Link
+from signgloss.corpus.paths import Finder, name_key
 from signgloss.corpus.prepare.folders import VIDEO_SUFFIX
 from signgloss.errors import CorpusError, listed
 from signgloss.files import is_file
+from signgloss.formats.elan import Link
 
 
 class Media(NamedTuple):
@@ -78,4 +78,4 @@ def _paths(link: Link) -> list[PurePosixPath]:
 
 
 def _folded(name: str) -> str:
-    return fold(name, any_case=True)
+    return name_key(name, any_case=True)

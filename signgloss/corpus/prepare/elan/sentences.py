@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from signgloss.corpus.glosses import words
-from signgloss.corpus.prepare.elan.document import Annotation
+from signgloss.formats.elan import Annotation
 
 
 class Passage(NamedTuple):

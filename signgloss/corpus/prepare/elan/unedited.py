@@ -3,20 +3,17 @@
 ELAN writes a file anew on every save, so only the times and texts of annotations are compared.
 """
 
-import hashlib
-from collections.abc import Iterable
-
-from signgloss.corpus.prepare.elan.document import Annotation, Document
 from signgloss.corpus.prepare.elan.sentences import Passage, by_sentence
-
-SENTENCE_TIER, GLOSS_TIER, ALTERNATIVE_TIER = "Sentences", "Glosses", "Alternative"
-MADE_BY, DIGESTS = "signgloss", "signgloss.digests"
-"""Properties in a file's header: the model, and a digest of each tier as it was written."""
-
-
-def tier_digest(annotations: Iterable[Annotation]) -> str:
-    exact = sorted((round(1000 * a.start), round(1000 * a.end), a.text) for a in annotations)
-    return hashlib.sha256(ascii(exact).encode()).hexdigest()[:16]
+from signgloss.formats.elan import (
+    ALTERNATIVE_TIER,
+    DIGESTS,
+    GLOSS_TIER,
+    MADE_BY,
+    SENTENCE_TIER,
+    Annotation,
+    Document,
+    tier_digest,
+)
 
 
 def is_unedited(document: Document, tier: str) -> bool:

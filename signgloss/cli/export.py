@@ -1,0 +1,38 @@
+"""signgloss export"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from signgloss.cli.console import console, shown_progress, suggest, train_extra
+
+
+def export(
+    run: Annotated[Path, typer.Argument(help="A folder that train wrote.")],
+    out: Annotated[Path, typer.Option(help="The model folder to create.")],
+    corpus: Annotated[Path | None, typer.Option(help="The corpus, if it has moved.")] = None,
+    description: Annotated[str, typer.Option(help="What the model knows, and its credits.")] = "",
+    compact: Annotated[
+        bool, typer.Option("--compact", help="Keep only the frame encoder that the CPU uses.")
+    ] = False,
+    language_model: Annotated[
+        Path | None, typer.Option(help="An ARPA file. Default: a trigram of the training labels.")
+    ] = None,
+) -> None:
+    """Export a run's best weights as an ONNX model, checked and scored on dev."""
+    with train_extra():
+        from signgloss.training.export import export
+
+    with shown_progress(logged=True):
+        card = export(
+            run,
+            out,
+            corpus=corpus,
+            description=description,
+            compact=compact,
+            language_model=language_model,
+        )
+    console.print(f"Wrote {out}; a CPU will use its {card.cpu_precision} frame encoder.")
+    # A bare built-in name would serve the built-in model.
+    suggest("serve", out if out.parent != Path() else f"./{out}")

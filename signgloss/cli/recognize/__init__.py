@@ -1,0 +1,171 @@
+"""signgloss recognize"""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from signgloss.cli.console import console, in_words, suggest
+from signgloss.cli.options import (
+    AlphaOption,
+    BeamWidthOption,
+    BetaOption,
+    CascadeOption,
+    DeviceOption,
+    MaxPixelsOption,
+    MaxSecondsOption,
+    ModelOption,
+    UrlOption,
+    chosen_limits,
+    open_recognizer,
+    with_remedy,
+)
+from signgloss.cli.recognize.bars import with_bars
+from signgloss.cli.recognize.origins import Origins, VideoBytes
+from signgloss.cli.recognize.output import Form, Output
+from signgloss.cli.recognize.tally import Tally
+from signgloss.cli.recognize.videos import VideoPath, absolute, find_videos
+from signgloss.client.http import Client
+from signgloss.errors import OptionError, VideoError
+from signgloss.evaluation.system import System
+from signgloss.files import exists
+from signgloss.formats.elan import GLOSS_TIER, SENTENCE_TIER
+from signgloss.model.recognizer import Recognizer
+from signgloss.options import Options
+from signgloss.results import Result
+
+
+def recognize(
+    videos: Annotated[
+        list[Path], typer.Argument(help="Video files, folders of frames, or folders of either.")
+    ],
+    model: ModelOption = None,
+    url: UrlOption = None,
+    device: DeviceOption = "auto",
+    top_k: Annotated[int, typer.Option(help="Most candidates to show.")] = 5,
+    beam_width: BeamWidthOption = 10,
+    alpha: AlphaOption = None,
+    beta: BetaOption = None,
+    cascade: CascadeOption = True,
+    crop: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="The signer's box.")] = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(help="Frames a second. A folder of frames needs it; files ignore it."),
+    ] = None,
+    form: Annotated[Form, typer.Option("--format", help="json is one line a video.")] = "text",
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Write a file a video here, and overwrite none."),
+    ] = None,
+    accept_existing: Annotated[
+        bool, typer.Option("--accept-existing", help="Take the files in --out to be up to date.")
+    ] = False,
+    max_seconds: MaxSecondsOption = None,
+    max_pixels: MaxPixelsOption = None,
+) -> None:
+    """Recognise the signing in videos."""
+    options: dict[str, Any] = {
+        "top_k": top_k,
+        "beam_width": beam_width,
+        "alpha": alpha,
+        "beta": beta,
+        "cascade": cascade,
+        "crop": crop,
+        "fps": fps,
+    }
+    Options.checked(**options)
+    if accept_existing and not out:
+        raise OptionError("--accept-existing has no effect without --out")
+    tally = Tally()
+    found = _find(videos, tally)
+    output = Output(found, form, out)
+    limits = chosen_limits(url, seconds=max_seconds, pixels=max_pixels)
+    recognizer = open_recognizer(model, url, device, limits)
+    job = _Job(recognizer, options, output, tally, accept_existing)
+    try:
+        for done, (video, _) in enumerate(found):
+            try:
+                job.do(video, partial(with_bars, recognizer, video, options, done, len(found)))
+            except BrokenPipeError:
+                raise  # Nobody is reading the rest.
+            except (VideoError, OptionError, OSError, MemoryError) as error:
+                tally.fail(video, with_remedy(in_words(error), url))
+    finally:
+        tally.show()
+    if out and form == "eaf" and tally.recognised:
+        tiers = ["--gloss-tier", GLOSS_TIER, "--sentence-tier", SENTENCE_TIER]
+        console.print("Correct the glosses in ELAN before you train on them.")
+        suggest("prepare", "elan", out, "--out", "corpus", *tiers)
+    raise typer.Exit(bool(tally.failed or tally.stale))
+
+
+class _Job:
+    """Writing the results that are missing, and checking those that are there."""
+
+    def __init__(
+        self,
+        recognizer: Recognizer | Client,
+        options: dict[str, Any],
+        output: Output,
+        tally: Tally,
+        accept_existing: bool,
+    ) -> None:
+        self._recognizer, self._options = recognizer, Options.checked(**options)
+        self._output, self._tally, self._accept_existing = output, tally, accept_existing
+        self._origins = Origins()
+
+    def do(self, video: Path, recognise: Callable[[], Result]) -> None:
+        file = self._output.file(video)
+        if file and exists(file, follow_symlinks=False):
+            if cause := self._staleness(video, file, recognise):
+                self._tally.leave_stale(video, file, cause)
+            else:
+                self._tally.skip(video, file)
+            return
+        self._output.check(video)
+        source = VideoBytes(video) if file else None
+        result = recognise()
+        self._output.put(video, result)
+        if file and source:
+            self._origins.record(file, source, self._system(source, result))
+        self._tally.add(video, result)
+
+    def _staleness(self, video: Path, file: Path, recognise: Callable[[], Result]) -> str:
+        source, result = VideoBytes(video), None
+        cause = self._origins.staleness(file, source, self._system(source))
+        if cause == "" or (cause and not self._accept_existing):
+            return cause
+        if not self._accept_existing:
+            # With no record, the only evidence is that the video still gives this very result.
+            result = recognise()
+            if not self._output.holds(video, result):
+                return "its origin is unknown, and the video now gives another result"
+        self._origins.record(file, source, self._system(source, result))
+        return ""
+
+    def _system(self, source: VideoBytes, result: Result | None = None) -> System:
+        system = self._current
+        if result and result.model != system.model:
+            # The service has been given another model since it was asked.
+            del self._current
+            system = self._current.model_copy(update={"model": result.model})
+        fps = self._options.fps if source.is_folder else None
+        return system.with_excerpt(self._options.model_copy(update={"fps": fps}))
+
+    @cached_property
+    def _current(self) -> System:
+        return System.of(self._recognizer, self._options)
+
+
+def _find(arguments: list[Path], tally: Tally) -> list[VideoPath]:
+    """Each video once, however often it is named."""
+    found: dict[Path, VideoPath] = {}
+    for given in arguments:
+        try:
+            for video in find_videos(given):
+                found.setdefault(absolute(video.path), video)
+        except OSError as error:
+            tally.fail(given, error)
+    return list(found.values())

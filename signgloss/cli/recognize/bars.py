@@ -1,0 +1,57 @@
+"""Recognising one video under progress bars."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import av
+import typer
+from rich.markup import escape
+from rich.progress import Progress, TaskID
+
+from signgloss.cli.console import progress_bars
+from signgloss.client.http import Client
+from signgloss.errors import VideoError
+from signgloss.model.meter import Meter
+from signgloss.model.recognizer import Recognizer
+from signgloss.results import Result
+from signgloss.video.limits import USUAL_LIMITS
+from signgloss.video.opening import open_container
+
+
+def with_bars(
+    recognizer: Recognizer | Client, video: Path, options: dict[str, Any], done: int, total: int
+) -> Result:
+    """The bars are gone on return. While they show, rich diverts standard output to them."""
+    with progress_bars() as bars:
+        if total > 1:
+            bars.add_task(f"video {done + 1} of {total}", completed=done, total=total)
+        name = escape(typer.format_filename(video, shorten=True))
+        # A service says nothing until it has finished, so its bar only pulses.
+        task = bars.add_task(name, total=None)
+        if isinstance(recognizer, Client) or bars.disable:
+            return recognizer.recognize(video, **options)
+        bars.update(task, total=_declared_seconds(video))
+        meter = _Shown(bars, task, name, recognizer.info.input.fps)
+        return recognizer.recognize(video, meter=meter, **options)
+
+
+class _Shown(Meter):
+    def __init__(self, bars: Progress, task: TaskID, name: str, fps: float) -> None:
+        super().__init__()
+        self._bars, self._task, self._name, self._fps = bars, task, name, fps
+
+    def lap(self, stage: str) -> None:
+        super().lap(stage)
+        seconds = self.frames / self._fps
+        read = f"{self._name} {seconds // 60:.0f}:{int(seconds % 60):02}"
+        self._bars.update(self._task, completed=seconds, description=read)
+
+
+def _declared_seconds(video: Path) -> float | None:
+    """A header can be wrong, which only makes the bar wrong. A pipe can be read only once."""
+    with suppress(OSError, VideoError):
+        if video.is_file():
+            with video.open("rb") as file, open_container(file, b"", USUAL_LIMITS) as container:
+                return container.duration / av.time_base if container.duration else None
+    return None

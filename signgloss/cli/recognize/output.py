@@ -1,0 +1,143 @@
+"""Where `recognize` puts each result, and in what form."""
+
+import json
+import os
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import typer
+from pydantic import ValidationError
+
+from signgloss.cli.console import as_utf8, print_utf8
+from signgloss.cli.recognize.videos import VideoPath, absolute, distinct_names
+from signgloss.errors import OptionError
+from signgloss.files import exists, is_dir
+from signgloss.formats import Format, render
+from signgloss.formats.nist import as_ctm, ctm_id
+from signgloss.results import Ranked, Result
+
+Form = Literal["text", Format]
+
+
+class Output:
+    """A file for each video under `folder`, or without one, standard output."""
+
+    def __init__(self, videos: Sequence[VideoPath], form: Form, folder: Path | None) -> None:
+        self._form, self._files, self._ids = form, {}, {}
+        paths = [video.path for video in videos]
+        if form == "ctm":
+            ids = distinct_names(videos, nested=False, spell=ctm_id)
+            self._ids = dict(zip(paths, ids, strict=True))
+        if folder:
+            suffix = "txt" if form == "text" else form
+            names = distinct_names(videos, nested=True)
+            self._files = {p: folder / f"{n}.{suffix}" for p, n in zip(paths, names, strict=True)}
+            if exists(folder, follow_symlinks=False) and not is_dir(folder):
+                raise OptionError(f"--out takes a folder, and {folder} is a file")
+        elif len(videos) > 1 and form in ("vtt", "srt", "eaf"):
+            raise OptionError(
+                f"a .{form} file holds one video, and there are {len(videos)}; give --out FOLDER"
+            )
+
+    def file(self, video: Path) -> Path | None:
+        return self._files.get(video)
+
+    def holds(self, video: Path, result: Result) -> bool:
+        """Whether the video's file has this result, wherever the video lay when it was written."""
+        file = self._files[video]
+        saved = file.read_text(encoding="utf-8", errors="replace")
+        match self._form:
+            case "text":
+                return saved.endswith(result_text("", result))
+            case "json":
+                try:
+                    return Result.model_validate_json(saved) == result
+                except ValidationError:
+                    return False
+            case "eaf":
+                tiers = self._text(video, result, file.parent).partition("</HEADER>")[2]
+                return saved.endswith(tiers)
+            case _:
+                return saved == self._text(video, result, file.parent)
+
+    def check(self, video: Path) -> None:
+        """Fail before the video is recognised, which can take an hour."""
+        if self._form == "eaf" and is_dir(video):
+            raise OptionError("ELAN needs a video file, and this is a folder without any")
+        if file := self._files.get(video):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            if not os.access(file.parent, os.W_OK):
+                raise OptionError(f"{file.parent} cannot be written to")
+
+    def put(self, video: Path, result: Result) -> None:
+        file = self._files.get(video)
+        text = self._text(video, result, file.parent if file else Path())
+        if file:
+            _write_new(file, as_utf8(text))
+        elif self._form == "text":
+            print(text, end="", flush=True)
+        else:
+            print_utf8(text)
+
+    def _text(self, video: Path, result: Result, folder: Path) -> str:
+        name = typer.format_filename(video)
+        match self._form:
+            case "text":
+                return result_text(name, result)
+            case "json":
+                return json.dumps({"video": name, **result.model_dump()}, ensure_ascii=False) + "\n"
+            case "ctm":
+                return as_ctm(result, self._ids[video])
+            case form:
+                return render(result, form, absolute(video), folder.resolve())
+
+
+def _write_new(path: Path, content: bytes) -> None:
+    """Whole or not at all, and never over a file, even one that appeared a moment ago."""
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        try:
+            path.hardlink_to(partial)
+        except OSError:
+            # Memory cards and some network drives have no hard links. Claiming the name fails
+            # if it is taken, whereas asking whether it is can be answered wrongly.
+            path.touch(exist_ok=False)
+            try:
+                partial.replace(path)
+            except OSError:
+                path.unlink()
+                raise
+    except FileExistsError:
+        raise OptionError(f"{path} appeared meanwhile, and was left as it is") from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def result_text(name: str, result: Result) -> str:
+    if len(result.segments) < 2:
+        return "".join(f"{line}\n" for line in _ranked(name, result))
+    doubt = f" ({result.doubt})" if result.doubt else ""
+    lines = [f"{name}: {len(result.segments)} segments in {result.duration:.1f} s{doubt}"]
+    for segment in result.segments:
+        heading = f"{segment.start:.2f} to {segment.end:.2f} s"
+        lines += [f"  {line}" for line in _ranked(heading, segment)]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _ranked(heading: str, ranked: Ranked) -> list[str]:
+    doubt = f" ({ranked.doubt})" if ranked.doubt else ""
+    best, *others = ranked.candidates
+    lines = [f"{heading}: {best.text or 'no signing found'}{doubt}"]
+    lines += [
+        f"  {g.start:6.2f} {g.end:6.2f} s  {g.confidence:4.0%}  {g.gloss}" for g in best.glosses
+    ]
+    if others:
+        lines.append("  candidates:")
+        lines += [f"  {c.confidence:6.1%}  {c.text or '(no signing)'}" for c in ranked.candidates]
+    return lines

@@ -1,0 +1,1 @@
+"""Calling a signgloss service, over HTTP and WebSocket."""

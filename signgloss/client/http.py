@@ -1,0 +1,153 @@
+"""Recognition by a signgloss service, with the results and errors of `Recognizer`."""
+
+import os
+import re
+import tempfile
+from collections.abc import Generator, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any, Self
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from signgloss import errors
+from signgloss.client import websocket
+from signgloss.client.retries import PASSING_STATUSES, RETRY_FOR, Retries
+from signgloss.options import Options, StreamOptions
+from signgloss.results import ModelInfo, ModelList, Result, Update
+from signgloss.video import Source
+from signgloss.video.decoding import is_folder, named_errors, open_seekable
+from signgloss.video.frame_folder import folder_rate, pack_folder
+from signgloss.video.limits import USUAL_LIMITS, Limits
+from signgloss.video.stream import Picture
+
+_FIRST_ANSWER_SECONDS = 15
+_ERRORS = {
+    errors.problem_type(error): error
+    for error in (*errors.SignglossError.__subclasses__(), *errors.VideoError.__subclasses__())
+}
+
+
+class _Problem(BaseModel):
+    type: str
+    detail: str
+
+    def as_error(self) -> errors.SignglossError:
+        return _ERRORS.get(self.type, errors.ServiceError)(self.detail)
+
+
+def checked_key(key: str) -> str:
+    """A key read from a file often ends in a newline."""
+    if not re.fullmatch("[!-~]+", key.strip()):
+        raise errors.OptionError("an API key is ASCII letters, digits and marks, with no spaces")
+    return key.strip()
+
+
+class Client:
+    """`model` names a served model; the default is the first. Threads can share a client.
+
+    A request that finds the service busy, or loses it, is sent again until the waits in between
+    would pass `retry_for` seconds. `api_key` defaults to SIGNGLOSS_API_KEY. Of `limits`, the
+    pixels apply to folders of frames, which are decoded here; the service has its own.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        model: str | None = None,
+        *,
+        api_key: str | None = None,
+        timeout: float = 3600,
+        retry_for: float = RETRY_FOR,
+        limits: Limits = USUAL_LIMITS,
+    ) -> None:
+        self._model, self._limits = model, limits
+        self._retries = Retries(retry_for)
+        key = os.environ.get("SIGNGLOSS_API_KEY") if api_key is None else api_key
+        self._key = key and checked_key(key)
+        headers = {"Authorization": f"Bearer {self._key}"} if key else {}
+        try:
+            waits = httpx.Timeout(timeout, connect=10)
+            self._http = httpx.Client(base_url=url, headers=headers, timeout=waits)
+        except httpx.InvalidURL as error:
+            raise errors.OptionError(f"{url!r} is not a URL: {error}") from None
+
+    def recognize(self, video: Source, **keywords: Any) -> Result:
+        """Recognise a path (a file or a folder of frames), a file object or bytes."""
+        options = Options.checked(**keywords)
+        query = {**dict(options), "fps": None, "model": self._model}
+        params = {name: str(value) for name, value in query.items() if value is not None}
+        with ExitStack() as stack, named_errors():
+            if is_folder(video):
+                file = stack.enter_context(tempfile.TemporaryFile())
+                pack_folder(Path(video), folder_rate(options), file, self._limits)
+                video = file
+            body = open_seekable(video, stack)
+            return self._ask(Result, "POST", "/v1/recognize", body, params=params)
+
+    def stream(self, frames: Iterable[tuple[float, Picture]], **keywords: Any) -> Generator[Update]:
+        """Recognise (seconds, picture) pairs as they come. A stream is never retried."""
+        options = dict(StreamOptions.checked(**keywords))
+        url = f"ws{str(self._http.base_url).removeprefix('http').rstrip('/')}{websocket.PATH}"
+        hello = {"key": self._key, "model": self._model, **options}
+        return websocket.stream(
+            url, hello, frames, lambda found: _Problem(**found).as_error(), self._http.timeout.read
+        )
+
+    def models(self) -> list[ModelInfo]:
+        """What the service offers, its default first."""
+        # Some other program's port may accept the connection and never answer.
+        timeout = self._http.timeout if self._retries.works else _FIRST_ANSWER_SECONDS
+        return self._ask(ModelList, "GET", "/v1/models", timeout=timeout).models
+
+    def served(self) -> ModelInfo:
+        """The model that this client's requests go to now."""
+        models = self.models()
+        for info in models:
+            if not self._model or info.name == self._model:
+                return info
+        names = ", ".join(info.name for info in models)
+        raise errors.ModelError(f"no model is named {self._model!r}; served: {names}")
+
+    def close(self) -> None:
+        self._retries.stop()
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _ask[Answer: BaseModel](
+        self,
+        answer: type[Answer],
+        method: str,
+        path: str,
+        body: IO[bytes] | None = None,
+        **request: Any,
+    ) -> Answer:
+        def send() -> httpx.Response:
+            if body is not None:
+                body.seek(0)
+            return self._http.request(method, path, content=body, **request)
+
+        url = self._http.base_url
+        try:
+            response = self._retries.send(send)
+        except httpx.HTTPError as error:
+            raise errors.ServiceError(f"no answer from {url}: {error}") from None
+        try:
+            if response.is_success:
+                return answer.model_validate_json(response.content)
+            problem = _Problem.model_validate_json(response.content)
+        except ValidationError:
+            status = response.status_code
+            how = (
+                response.reason_phrase
+                if status in PASSING_STATUSES
+                else "and not as a signgloss service does"
+            )
+            raise errors.ServiceError(f"{url} answered {status}, {how}") from None
+        raise problem.as_error()

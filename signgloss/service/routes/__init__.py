@@ -1,0 +1,1 @@
+"""A file a route, and the uploads and downloads that they share."""

@@ -1,0 +1,56 @@
+"""POST /v1/recognize"""
+
+import asyncio
+import threading
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import AfterValidator, Field
+
+from signgloss.model.meter import Meter
+from signgloss.options import Box, Options
+from signgloss.results import Result
+from signgloss.service import problems
+from signgloss.service.routes import downloads, upload
+from signgloss.service.workers import Workers
+
+PATH = "/v1/recognize"
+
+
+class RecognizeQuery(Options):
+    model: str | None = Field(None, description="A name from /v1/models; the first by default.")
+    format: downloads.FormatField = "json"
+    name: downloads.NameField = ""
+    # Declared as text, or FastAPI would expect a box as four repeated parameters.
+    crop: Annotated[str, AfterValidator(Box.parse)] | None = Field(  # type: ignore[assignment]
+        None, description=Options.model_fields["crop"].description
+    )
+
+
+def routes(workers: Workers) -> APIRouter:
+    router = APIRouter()
+    answers = downloads.OPENAPI | problems.documented(400, 401, 403, 404, 408, 413, 415, 422, 503)
+
+    @router.post(PATH, response_model=Result, responses=answers, openapi_extra=upload.OPENAPI)
+    async def recognize(request: Request, query: Annotated[RecognizeQuery, Query()]) -> Response:
+        """Send the video as the multipart field `video`, or as the whole body."""
+        options = {name: getattr(query, name) for name in Options.model_fields}
+        workers.check(query)
+        recognizer, meter, cancel = workers.models.get(query.model), Meter(), threading.Event()
+        request.state.model, request.state.meter = recognizer.info, meter
+        async with upload.received_video(request) as (video, file_name):
+            # With the body read, the only message left is that the client has gone.
+            left = asyncio.ensure_future(request.receive())
+            left.add_done_callback(lambda _: cancel.set())
+            work = partial(recognizer.recognize, video, cancel=cancel, meter=meter, **options)
+            try:
+                result = await workers.run(work, recognizer, meter)
+            finally:
+                left.cancel()
+        workers.metrics.count_result(result)
+        return await asyncio.to_thread(
+            downloads.download, result, query.format, query.name or file_name
+        )
+
+    return router

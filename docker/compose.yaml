@@ -1,4 +1,4 @@
-# docs/containers.md has the commands.
+# docs/deploy.md has the commands.
 name: signgloss
 
 x-container: &container

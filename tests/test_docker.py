@@ -91,7 +91,7 @@ def test_the_build_context_has_every_file_the_dockerfile_copies():
 
 
 def test_every_variable_is_a_real_setting():
-    files = [DOCKER / "Dockerfile", *DOCKER.rglob("*.yaml"), ROOT / "docs/containers.md"]
+    files = [DOCKER / "Dockerfile", *DOCKER.rglob("*.yaml"), ROOT / "docs/deploy.md"]
     named = {name for file in files for name in re.findall(r"SIGNGLOSS_(\w+)", file.read_text())}
     assert {"API_KEY", "DEVICE"} <= named <= {name.upper() for name in DEFAULTS}
 

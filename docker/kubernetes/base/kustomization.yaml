@@ -1,4 +1,4 @@
-# docs/containers.md has the commands. The Secret `signgloss` is yours to create.
+# docs/deploy.md has the commands. The Secret `signgloss` is yours to create.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -1,4 +1,11 @@
-"""What a caller can ask of a recognition, checked the same way for every interface."""
+"""What a caller can ask of a recognition.
+
+A field of `Options` is all that an option needs. It becomes a keyword in Python, a query parameter,
+a key of a stream's first message, and a command-line option with its description as help.
+
+A field of type `tuple[str, ...]` is a repeated query parameter, and a file with an item a line on
+the command line. An `alias` is its name over HTTP.
+"""
 
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -35,7 +42,9 @@ class Box(NamedTuple):
 class Excerpt(BaseModel):
     """Which part of a video to read."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_by_name=True
+    )
 
     crop: Annotated[Box, PlainValidator(Box.parse)] | None = Field(
         None, description="Where the signer is: x,y,width,height in pixels."
@@ -43,7 +52,10 @@ class Excerpt(BaseModel):
     start: float = Field(0, ge=0, le=1e7, description="Seconds into the video to start at.")
     end: float | None = Field(None, description="Seconds into the video to stop at.")
     fps: float | None = Field(
-        None, ge=0.01, le=1000, description="Frame rate of a folder of frames; files carry theirs."
+        None,
+        ge=0.01,
+        le=1000,
+        description="Frame rate. A folder of frames needs it; files ignore it.",
     )
 
     @model_validator(mode="after")
@@ -65,7 +77,10 @@ class Options(Excerpt):
 
     top_k: int = Field(5, ge=1, le=MAX_BEAM_WIDTH, description="Most candidates to return.")
     beam_width: int = Field(
-        10, ge=1, le=MAX_BEAM_WIDTH, description="Raised to top_k when that is larger."
+        10,
+        ge=1,
+        le=MAX_BEAM_WIDTH,
+        description="Raised to the number of candidates when that is larger.",
     )
     cutoff_top_n: int = Field(40, ge=1, description="Likeliest classes tried at each step.")
     alpha: float | None = Field(
@@ -74,7 +89,7 @@ class Options(Excerpt):
     beta: float | None = Field(
         None, ge=-10, le=10, description="Added to the score for each gloss. Default: the model's."
     )
-    cascade: bool = Field(True, description="false encodes every frame.")
+    cascade: bool = Field(True, description="Skip the frames that are not needed.")
 
 
 class StreamOptions(Options):

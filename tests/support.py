@@ -23,6 +23,7 @@ import signgloss
 from signgloss.cli import app
 from signgloss.corpus.manifest import read_manifest, read_rows
 from signgloss.model.folder import ModelFolder
+from signgloss.model.search.language_model import END, START
 from signgloss.options import Excerpt
 from signgloss.video import InputSpec, read_pictures
 
@@ -250,3 +251,10 @@ def as_begun_by_0_2(run, corpus):
     info = json.loads((run / "run.json").read_text())
     info["plan"]["corpus_fingerprint"] = _fingerprint("plain", rows, mark=b"")
     (run / "run.json").write_text(json.dumps(info))
+
+
+def log10_sentence(model, glosses):
+    words = (START, *map(model.word_for, glosses), END)
+    return sum(
+        model.log10(words[max(0, at - model.order) : at], words[at]) for at in range(1, len(words))
+    )

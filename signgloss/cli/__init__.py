@@ -19,6 +19,7 @@ from signgloss.cli import (
 )
 from signgloss.cli.console import complain
 from signgloss.errors import SignglossError
+from signgloss.video import Limits
 
 app = typer.Typer(
     help="Sign video in, ranked and timed gloss candidates out.",
@@ -33,6 +34,12 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(prepare.prepare, name="prepare")
+
+
+@app.callback()
+def _check_environment() -> None:
+    # Once here, or a mistyped limit would be reported as a fault of every video.
+    Limits()
 
 
 def main() -> None:

@@ -8,10 +8,6 @@ import typer
 
 from signgloss.cli.console import complain, console, shown_progress, suggest
 from signgloss.cli.options import (
-    AlphaOption,
-    BeamWidthOption,
-    BetaOption,
-    CascadeOption,
     DeviceOption,
     MaxPixelsOption,
     MaxSecondsOption,
@@ -20,6 +16,7 @@ from signgloss.cli.options import (
     UrlOption,
     chosen_limits,
     open_recognizer,
+    recognition_options,
     with_remedy,
 )
 from signgloss.cli.summary import (
@@ -38,13 +35,16 @@ from signgloss.evaluation import batch
 from signgloss.evaluation.sides import Side
 from signgloss.evaluation.summary import latency, summarise
 from signgloss.model.folder import DEFAULT_MODEL, ModelFolder
-from signgloss.options import Options
+from signgloss.options import Excerpt, Options
 
 _NO_FP32 = "the built-in models, and any exported with --compact, have only an int8 frame encoder"
 
 
+# Each row of the manifest has its own excerpt.
+@recognition_options(without=Excerpt.model_fields)
 def evaluate(
     manifest: Annotated[Path, typer.Argument(help="A CSV file with video and glosses columns.")],
+    *,
     model: ModelOption = None,
     url: UrlOption = None,
     device: DeviceOption = "auto",
@@ -52,11 +52,7 @@ def evaluate(
         bool,
         typer.Option("--exact", help="The paper's system: fp32, every frame, no language model."),
     ] = False,
-    top_k: Annotated[int, typer.Option(help="Candidates to keep, for the top-K WER.")] = 5,
-    beam_width: BeamWidthOption = 10,
-    alpha: AlphaOption = None,
-    beta: BetaOption = None,
-    cascade: CascadeOption = True,
+    options: Options,
     protocol: ProtocolOption = None,
     concurrency: Annotated[
         int | None, typer.Option(min=1, max=64, help="Clips at once. Default: one a core, up to 8.")
@@ -75,12 +71,9 @@ def evaluate(
 ) -> None:
     """Measure the word error rate on a manifest. A clip that fails counts as deleted."""
     if exact:
-        if alpha or beta:
+        if options.alpha or options.beta:
             raise OptionError("--exact means no language model, so it takes no --alpha or --beta")
-        alpha = beta = 0.0
-    options = Options.checked(
-        top_k=top_k, beam_width=beam_width, alpha=alpha, beta=beta, cascade=cascade and not exact
-    )
+        options = options.model_copy(update={"alpha": 0.0, "beta": 0.0, "cascade": False})
     check_report(report, [manifest, results])
     check_writable(results)
     sentences = read_manifest(manifest)

@@ -1,44 +1,97 @@
 """The options that commands share: the model, where it runs, and how it is searched and scored."""
 
+import inspect
 import re
+from collections.abc import Callable, Collection
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from types import UnionType
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
+from pydantic.fields import FieldInfo
 
 from signgloss.client.http import Client
 from signgloss.client.retries import RETRY_FOR
 from signgloss.corpus.info import ScoringProtocol
 from signgloss.errors import OptionError
+from signgloss.files import read_text
 from signgloss.model.engine.runtime import Device
 from signgloss.model.folder import DEFAULT_MODEL, Precision
 from signgloss.model.recognizer import Recognizer
+from signgloss.options import Options
 from signgloss.video import Limits
+from signgloss.video.limits import PIXELS_VARIABLE, USUAL_PIXELS
 
 ModelOption = Annotated[
     str | None, typer.Option(help="A model folder or built-in name; with --url, a served model.")
 ]
 UrlOption = Annotated[str | None, typer.Option(help="Use the service at this address.")]
 DeviceOption = Annotated[Device, typer.Option(help="Where to run, without --url.")]
-BeamWidthOption = Annotated[int, typer.Option(help="Raised to --top-k when that is larger.")]
-AlphaOption = Annotated[
-    float | None, typer.Option(help="Weight of the language model. Default: the model's.")
-]
-BetaOption = Annotated[
-    float | None, typer.Option(help="Added to the score for each gloss. Default: the model's.")
-]
-CascadeOption = Annotated[bool, typer.Option(help="Skip the frames that are not needed.")]
 MaxSecondsOption = Annotated[
     float | None, typer.Option(help=f"The longest video. Default: {Limits.seconds:g}.")
 ]
 MaxPixelsOption = Annotated[
     int | None,
-    typer.Option(help=f"The largest picture, as width times height. Default: {Limits.pixels:.0f}."),
+    typer.Option(
+        help=f"The largest picture, as width times height. Default: {PIXELS_VARIABLE}, "
+        f"or {USUAL_PIXELS}."
+    ),
 ]
 ProtocolOption = Annotated[
     ScoringProtocol | None,
     typer.Option(help="The corpus's official rules. Default: from its corpus.json or its ids."),
 ]
+
+
+type _Command = Callable[..., None]
+
+
+def recognition_options(without: Collection[str] = ()) -> Callable[[_Command], _Command]:
+    """In place of a command's `options` parameter, Typer sees one for each field of `Options`."""
+    fields = {name: field for name, field in Options.model_fields.items() if name not in without}
+
+    def decorate(command: _Command) -> _Command:
+        @wraps(command)
+        def with_options(**given: Any) -> None:
+            values = {name: given.pop(name) for name in fields}
+            chosen = {name: _value(value) for name, value in values.items() if value is not None}
+            command(**given, options=Options.checked(**chosen))
+
+        parameters = list(inspect.signature(command).parameters.values())
+        at = [parameter.name for parameter in parameters].index("options")
+        parameters[at : at + 1] = [_parameter(*each) for each in fields.items()]
+        with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_options
+
+    return decorate
+
+
+def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
+    kind: Any = field.annotation
+    while get_origin(kind) in (UnionType, Annotated):
+        kind = get_args(kind)[0]
+    default, option = field.default, typer.Option(help=field.description)
+    if get_origin(kind) is tuple:
+        kind, default = Path, None
+        option = typer.Option(metavar="FILE", help=f"{field.description} One a line.")
+    elif kind not in (bool, int, float):
+        kind = str  # `Options` reads it, as it does a query parameter.
+    annotation = Annotated[kind | None, option]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+    )
+
+
+def _value(given: object) -> object:
+    if not isinstance(given, Path):
+        return given
+    if lines := [
+        line.strip() for line in read_text(given, OptionError).split("\n") if line.strip()
+    ]:
+        return lines
+    raise OptionError(f"{given} is empty")
 
 
 def chosen_limits(url: str | None, **most: float | None) -> Limits:
@@ -56,7 +109,7 @@ def chosen_limits(url: str | None, **most: float | None) -> Limits:
 
 def with_remedy(failure: str, url: str | None) -> str:
     """With the option that raises the limit, if it states one. Failures are saved as text."""
-    if limit := re.search(r"the limit of \S+ (seconds|pixels)$", failure):
+    if limit := re.search(r"the limit of \S+ (seconds|pixels)( \(.*\))?$", failure):
         option = f"the service's SIGNGLOSS_MAX_{limit[1].upper()}" if url else f"--max-{limit[1]}"
         return f"{failure}; {option} raises it"
     return failure

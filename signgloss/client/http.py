@@ -19,7 +19,7 @@ from signgloss.results import ModelInfo, ModelList, Result, Update
 from signgloss.video import Source
 from signgloss.video.decoding import is_folder, named_errors, open_seekable
 from signgloss.video.frame_folder import folder_rate, pack_folder
-from signgloss.video.limits import USUAL_LIMITS, Limits
+from signgloss.video.limits import Limits
 from signgloss.video.stream import Picture
 
 _FIRST_ANSWER_SECONDS = 15
@@ -60,9 +60,9 @@ class Client:
         api_key: str | None = None,
         timeout: float = 3600,
         retry_for: float = RETRY_FOR,
-        limits: Limits = USUAL_LIMITS,
+        limits: Limits | None = None,
     ) -> None:
-        self._model, self._limits = model, limits
+        self._model, self._limits = model, limits or Limits()
         self._retries = Retries(retry_for)
         key = os.environ.get("SIGNGLOSS_API_KEY") if api_key is None else api_key
         self._key = key and checked_key(key)
@@ -76,8 +76,7 @@ class Client:
     def recognize(self, video: Source, **keywords: Any) -> Result:
         """Recognise a path (a file or a folder of frames), a file object or bytes."""
         options = Options.checked(**keywords)
-        query = {**dict(options), "fps": None, "model": self._model}
-        params = {name: str(value) for name, value in query.items() if value is not None}
+        params = self._parameters(options)
         with ExitStack() as stack, named_errors():
             if is_folder(video):
                 file = stack.enter_context(tempfile.TemporaryFile())
@@ -88,9 +87,8 @@ class Client:
 
     def stream(self, frames: Iterable[tuple[float, Picture]], **keywords: Any) -> Generator[Update]:
         """Recognise (seconds, picture) pairs as they come. A stream is never retried."""
-        options = dict(StreamOptions.checked(**keywords))
         url = f"ws{str(self._http.base_url).removeprefix('http').rstrip('/')}{websocket.PATH}"
-        hello = {"key": self._key, "model": self._model, **options}
+        hello = {"key": self._key, **self._parameters(StreamOptions.checked(**keywords))}
         return websocket.stream(
             url, hello, frames, lambda found: _Problem(**found).as_error(), self._http.timeout.read
         )
@@ -119,6 +117,12 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _parameters(self, options: Options) -> dict[str, Any]:
+        """Without defaults, so that an older service is sent no option that it does not know."""
+        given = options.model_dump(by_alias=True, exclude_defaults=True, exclude={"fps"})
+        given |= {"crop": options.crop and str(options.crop), "model": self._model}
+        return {name: value for name, value in given.items() if value is not None}
 
     def _ask[Answer: BaseModel](
         self,

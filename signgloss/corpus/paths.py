@@ -7,6 +7,18 @@ from pathlib import Path
 from signgloss.errors import OptionError
 from signgloss.files import exists, is_dir
 
+# PHOENIX-2014 keeps a sentence's frames in <id>/1.
+_FRAMES_SUBFOLDER = "1"
+
+
+def sentence_folder(frames: Path) -> Path:
+    """What a folder of frames goes by, judging by its name alone."""
+    return frames.parent if frames.name == _FRAMES_SUBFOLDER else frames
+
+
+def frames_folder(sentence: Path) -> Path:
+    return sentence / _FRAMES_SUBFOLDER if is_dir(sentence / _FRAMES_SUBFOLDER) else sentence
+
 
 def name_key(name: str, *, any_case: bool) -> str:
     return unicodedata.normalize("NFC", name.casefold() if any_case else name)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from signgloss.corpus.paths import sentence_folder
 from signgloss.errors import CorpusError, listed
 from signgloss.evaluation.sides import Side
 from signgloss.formats.nist import ctm_id
@@ -155,8 +156,7 @@ def _endings(video: Path) -> list[list[str]]:
 
 
 def _named(video: Path) -> Path:
-    """PHOENIX-2014 keeps a sentence's frames in <id>/1."""
-    return video.parent if video.name == "1" and video.parent.name else video
+    return folder if (folder := sentence_folder(video)).name else video
 
 
 def _stems(video: Path) -> list[str]:

@@ -13,7 +13,7 @@ from signgloss.corpus.manifest import Sentence
 from signgloss.corpus.prepare import folders
 from signgloss.errors import CorpusError, OptionError, VideoError, explain
 from signgloss.evaluation.system import System
-from signgloss.files import exists, is_dir, is_file, write_atomically
+from signgloss.files import check_format, exists, is_dir, is_file, write_atomically
 from signgloss.formats.utterance import Utterance
 from signgloss.options import Excerpt
 from signgloss.results import ModelId
@@ -88,11 +88,7 @@ def read_header(path: Path, text: str) -> Header | None:
         version = _Marked.model_validate(fields).format
     except ValueError, RecursionError:
         return None
-    if version > FORMAT:
-        raise CorpusError(
-            f"{path} is in format {version} and this release reads up to {FORMAT}; "
-            "upgrade signgloss"
-        )
+    check_format(path, version, FORMAT, CorpusError)
     try:
         return Header.model_validate(fields)
     except ValidationError as error:

@@ -146,7 +146,7 @@ def _circumstances(summary: Summary) -> Iterator[tuple[str, str]]:
         states.append(f"{summary['uncertain']} uncertain")
     states += [f"{summary[name]} {name}" for name in ("missing", "resumed") if summary.get(name)]
     yield "Sentences", f"{summary['sentences']} ({', '.join(states)})"
-    yield "ScoringProtocol", summary["protocol"]
+    yield "Protocol", summary["protocol"]
     if model := summary.get("model"):
         yield "Model", f"{model['name']} {model['version']}, {summary['precision']}"
         yield "Decoding", ", ".join(f"{name}={x}" for name, x in summary["decoding"].items())

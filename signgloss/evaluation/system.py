@@ -17,15 +17,15 @@ class System(Frozen):
     @classmethod
     def of(cls, recognizer: Recognizer | Client, options: Options) -> System:
         info = recognizer.served() if isinstance(recognizer, Client) else recognizer.info
+        decoding = _decoding(options) | {
+            "beam_width": max(options.beam_width, options.top_k),
+            "alpha": float(info.alpha if options.alpha is None else options.alpha),
+            "beta": float(info.beta if options.beta is None else options.beta),
+        }
         return cls(
             model=ModelId(name=info.name, version=info.version),
             precision=info.precision,
-            decoding=options.model_dump(exclude=set(Excerpt.model_fields))
-            | {
-                "beam_width": max(options.beam_width, options.top_k),
-                "alpha": float(info.alpha if options.alpha is None else options.alpha),
-                "beta": float(info.beta if options.beta is None else options.beta),
-            },
+            decoding={name: value for name, value in decoding.items() if value is not None},
         )
 
     def with_excerpt(self, excerpt: Excerpt) -> System:
@@ -36,8 +36,12 @@ class System(Frozen):
 
     def changes(self, later: System) -> str:
         """What differs, in words. A model that was only renamed is the same."""
+        # An option that came after a file was saved counts as at its default there.
+        usual = _decoding(Options())
         before, after = (
-            {"version": system.model.version, "precision": system.precision, **system.decoding}
+            {"version": system.model.version, "precision": system.precision}
+            | usual
+            | system.decoding
             for system in (self, later)
         )
         return ", ".join(
@@ -45,3 +49,8 @@ class System(Frozen):
             for name in before | after
             if before.get(name) != after.get(name)
         )
+
+
+def _decoding(options: Options) -> dict[str, Any]:
+    """As JSON has them, so that they equal those read from a file."""
+    return options.model_dump(mode="json", exclude=set(Excerpt.model_fields))

@@ -20,7 +20,7 @@ from signgloss.model.recording import Recording
 from signgloss.options import Options, StreamOptions
 from signgloss.results import ModelId, ModelInfo, Result, Update
 from signgloss.video import Frame, Sampler, Source, decode
-from signgloss.video.limits import USUAL_LIMITS, Limits
+from signgloss.video.limits import Limits
 from signgloss.video.stream import Picture, decode_stream
 
 
@@ -33,13 +33,13 @@ class Recognizer:
         *,
         device: Device = "auto",
         precision: Precision | None = None,
-        limits: Limits = USUAL_LIMITS,
+        limits: Limits | None = None,
         name: str | None = None,
     ) -> None:
         self._folder = folder = ModelFolder(model)
         if name:
             folder.id = ModelId(name=name, version=folder.id.version)
-        self._limits = limits
+        self._limits = limits or Limits()
         self._sessions = Sessions(folder, device, precision)
         self._front_end = open_front_end(folder, self._sessions)
         self.info = ModelInfo(

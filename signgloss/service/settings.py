@@ -14,6 +14,7 @@ from signgloss.model.engine.runtime import Device
 from signgloss.model.folder import Precision
 from signgloss.options import MAX_BEAM_WIDTH
 from signgloss.video import Limits
+from signgloss.video.limits import USUAL_PIXELS
 
 
 class Settings(BaseSettings):
@@ -47,7 +48,7 @@ class Settings(BaseSettings):
 
     max_upload_bytes: int = Field(2**30, gt=0, description="The largest request body.")
     max_seconds: float = Field(Limits.seconds, gt=0, description="The longest video.")
-    max_pixels: int = Field(int(Limits.pixels), gt=0, lt=2**30, description="The largest frame.")
+    max_pixels: int = Field(USUAL_PIXELS, gt=0, lt=2**30, description="The largest frame.")
     max_fps: float = Field(240, gt=0, description="The highest frame rate.")
     max_beam_width: int = Field(
         MAX_BEAM_WIDTH, ge=10, le=MAX_BEAM_WIDTH, description="Also bounds top_k."

@@ -16,7 +16,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field
 
 from signgloss.errors import ModelError, OptionError
-from signgloss.files import read_versioned, sync_folder, write_atomically
+from signgloss.files import read_versioned, staged_folder, write_atomically
 from signgloss.model.folder import ModelFolder
 
 FORMAT = 1
@@ -114,16 +114,16 @@ class Store:
         incoming, target = self.path / _INCOMING, self.folder(version)
         try:
             incoming.mkdir()
-            _write_files(incoming, files)
-            incoming.rename(target)
-            sync_folder(target.parent)
+            with staged_folder(target, ModelError, within=incoming) as folder:
+                _write_files(folder, files)
             self._write(index)
         except BaseException:
-            shutil.rmtree(incoming, ignore_errors=True)
             # The failure may have come after the index was replaced.
             if not any(version in history for history in self._read().models.values()):
                 shutil.rmtree(target, ignore_errors=True)
             raise
+        finally:
+            shutil.rmtree(incoming, ignore_errors=True)
 
     def _reserve_space(self) -> None:
         if _RESERVE not in (names_in(self.path) or ()):

@@ -14,7 +14,7 @@ from signgloss.errors import DamagedVideoError, VideoError
 from signgloss.options import Excerpt
 from signgloss.video.frame import Frame
 from signgloss.video.frame_folder import decode_folder, folder_rate
-from signgloss.video.limits import USUAL_LIMITS, Limits
+from signgloss.video.limits import Limits
 from signgloss.video.passing_over import Needs
 from signgloss.video.video_file import VideoFile
 
@@ -25,13 +25,14 @@ def decode(
     source: Source,
     excerpt: Excerpt,
     model_fps: float = math.inf,
-    limits: Limits = USUAL_LIMITS,
+    limits: Limits | None = None,
     needs: Needs | None = None,
 ) -> Generator[Frame]:
     """Frames that cover the excerpt, timed as a player does. A file's first is among them.
 
     `needs` is that of a sampler at `model_fps`, and lets some other frames be left out.
     """
+    limits = limits or Limits()
     with ExitStack() as stack, named_errors():
         if is_folder(source):
             frames = decode_folder(Path(source), folder_rate(excerpt), excerpt.start, limits)

@@ -12,7 +12,7 @@ import av
 from signgloss.errors import DamagedVideoError, EmptyVideoError, OptionError, VideoError
 from signgloss.options import Excerpt
 from signgloss.video.frame import Frame
-from signgloss.video.limits import USUAL_LIMITS, Limits
+from signgloss.video.limits import Limits
 from signgloss.video.memory import Memory
 from signgloss.video.opening import allocation_cap, decode_packet
 
@@ -39,7 +39,7 @@ def decode_folder(folder: Path, fps: float, start: float, limits: Limits) -> Ite
         yield Frame(_read(paths[index], limits)[2], index / fps, 1 / fps)
 
 
-def pack_folder(folder: Path, fps: float, target: IO[bytes], limits: Limits = USUAL_LIMITS) -> None:
+def pack_folder(folder: Path, fps: float, target: IO[bytes], limits: Limits) -> None:
     """Write the pictures, byte for byte, as one video file that decodes to the same frames."""
     rate = Fraction(fps).limit_denominator(10_000)
     paths = _list_frames(folder)
@@ -82,7 +82,7 @@ def _read(path: Path, limits: Limits) -> _Decoded:
     return decode_picture(path.read_bytes(), path.name, limits)
 
 
-def decode_picture(content: bytes, name: str, limits: Limits = USUAL_LIMITS) -> _Decoded:
+def decode_picture(content: bytes, name: str, limits: Limits) -> _Decoded:
     codec = _CODECS.get(content[:2])
     if codec is None:
         raise DamagedVideoError(f"frame {name} is not a PNG or JPEG picture")

@@ -1,12 +1,18 @@
 """How much video one recognition may be asked to read."""
 
 import math
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from signgloss.errors import VideoLimitError
+from pydantic import PositiveInt, TypeAdapter, ValidationError
+
+from signgloss.errors import OptionError, VideoLimitError
 from signgloss.video.frame import Frame
+
+USUAL_PIXELS, PIXELS_VARIABLE = 4096 * 2160, "SIGNGLOSS_MAX_PIXELS"
+_PIXELS = TypeAdapter(PositiveInt)
 
 # The rate is taken over this many frames, with this much room for jittery timestamps.
 _RATE_FRAMES, _JITTER = 60, 1.1
@@ -14,11 +20,22 @@ _RATE_FRAMES, _JITTER = 60, 1.1
 _INSTANT_SECONDS, _MOST_SQUEEZED = 0.0005, 600
 
 
+def _default_pixels() -> int:
+    given = os.environ.get(PIXELS_VARIABLE) or USUAL_PIXELS
+    try:
+        return _PIXELS.validate_python(given)
+    except ValidationError:
+        raise OptionError(
+            f"{PIXELS_VARIABLE} is width times height as one whole number, such as "
+            f"{USUAL_PIXELS}, not {given!r}"
+        ) from None
+
+
 @dataclass(frozen=True)
 class Limits:
     seconds: float = 3600
-    pixels: float = 4096 * 2160
-    """Width times height of a frame."""
+    pixels: float = field(default_factory=_default_pixels)
+    """Width times height of a frame. Default: SIGNGLOSS_MAX_PIXELS, or 4096 x 2160."""
     fps: float = math.inf
     skipped_seconds: float = math.inf
     """Decoded before `start`, in a file that cannot seek to it."""
@@ -39,7 +56,8 @@ class Limits:
             raise self.too_large(f"the picture is {width}x{height},")
 
     def too_large(self, what: str) -> VideoLimitError:
-        return VideoLimitError(f"{what} past the limit of {self.pixels:.0f} pixels")
+        remedy = f"{PIXELS_VARIABLE} sets the default"
+        return VideoLimitError(f"{what} past the limit of {self.pixels:.0f} pixels ({remedy})")
 
     def checked(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         """Size and rate are those of the decoded frames, whatever the header says."""
@@ -62,6 +80,3 @@ class Limits:
                     f"{self.fps:g} frames a second"
                 )
             yield frame
-
-
-USUAL_LIMITS = Limits()

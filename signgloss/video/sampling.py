@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from signgloss.errors import EmptyVideoError
 from signgloss.options import Excerpt
 from signgloss.video.frame import Frame
-from signgloss.video.limits import USUAL_LIMITS, Limits
+from signgloss.video.limits import Limits
 
 # Each slot takes the frame on show just before its middle. No common rate changes frame there,
 # so rounded or jittery timestamps pick the same frames as exact ones.
@@ -16,8 +16,8 @@ _PHASE = 0.45
 class Sampler:
     """Gives one of a video's frames for each slot of 1/fps seconds."""
 
-    def __init__(self, fps: float, excerpt: Excerpt, limits: Limits = USUAL_LIMITS) -> None:
-        self._limits = limits
+    def __init__(self, fps: float, excerpt: Excerpt, limits: Limits | None = None) -> None:
+        self._limits = limits or Limits()
         self.fps = fps
         self._from, self._to = excerpt.start, excerpt.end or math.inf
         self.start = excerpt.start

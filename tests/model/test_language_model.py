@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import seen_as, spelling
+from support import log10_sentence, seen_as, spelling
 
 from signgloss import ModelError
 from signgloss.model.search.language_model import END, START, UNKNOWN, LanguageModel
@@ -53,7 +53,7 @@ def kenlm(tmp_path):
 
 
 def test_backing_off_worked_by_hand():
-    assert LanguageModel(ARPA).log10_sentence(["ÉTÉ", "NEW"]) == pytest.approx(-0.1 - 1.125 - 0.5)
+    assert log10_sentence(LanguageModel(ARPA), ["ÉTÉ", "NEW"]) == pytest.approx(-0.1 - 1.125 - 0.5)
 
 
 def test_kneser_ney_worked_by_hand():
@@ -81,7 +81,8 @@ def test_drawn_sentences_score_as_kenlm_does(kenlm, order):
 
     known = ["A", "B", "C", "D", "ÉTÉ", "妈妈"]
     arpa, sentences = estimate_arpa(drawn(known), order), drawn([*known, "NEW"])
-    ours = list(map(LanguageModel(arpa).log10_sentence, sentences))
+    model = LanguageModel(arpa)
+    ours = [log10_sentence(model, each) for each in sentences]
     assert ours == pytest.approx(kenlm(arpa, sentences), abs=1e-4)
 
 
@@ -93,21 +94,23 @@ def test_phoenix_dev_scores_as_kenlm_does(data, kenlm):
     arpa, dev = estimate_arpa(labels("train")), labels("dev")
     ours, expected = LanguageModel(arpa), kenlm(arpa, dev)
     assert len(dev) == 540
-    assert list(map(ours.log10_sentence, dev)) == pytest.approx(expected, abs=1e-4)
-    assert ours.perplexity(dev) == pytest.approx(65.4, abs=0.05)
+    assert [log10_sentence(ours, each) for each in dev] == pytest.approx(expected, abs=1e-4)
+    # Unknown glosses and the end of each sentence count, as in KenLM.
+    log10 = sum(log10_sentence(ours, each) for each in dev)
+    assert 10 ** (-log10 / sum(len(each) + 1 for each in dev)) == pytest.approx(65.4, abs=0.05)
 
 
 def test_a_file_without_unk_scores_as_kenlm_does(kenlm):
     arpa = ARPA.replace("-1\t<unk>\n", "").replace("1=4", "1=3")
     (expected,) = kenlm(arpa, [["ÉTÉ", "NEW"]])
-    assert LanguageModel(arpa).log10_sentence(["ÉTÉ", "NEW"]) == pytest.approx(expected)
+    assert log10_sentence(LanguageModel(arpa), ["ÉTÉ", "NEW"]) == pytest.approx(expected)
 
 
 def test_a_file_reads_the_same_however_it_was_saved():
     saved = "Made by hand\n" + ARPA.replace("É", "E\u0301").replace("\t", "  ").replace(
         "\n", " \r\n"
     )
-    assert LanguageModel(saved).log10_sentence(["ÉTÉ"]) == pytest.approx(-0.725)
+    assert log10_sentence(LanguageModel(saved), ["ÉTÉ"]) == pytest.approx(-0.725)
 
 
 @pytest.mark.parametrize(

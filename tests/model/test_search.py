@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from support import spelling
+from support import log10_sentence, spelling
 
 from signgloss.model.search.beam import beam_search
 from signgloss.model.search.language_model import Fusion, LanguageModel
@@ -36,7 +36,7 @@ def every_path(log_probs):
 
 def fused(labels, fusion):
     """What fusion should add to a sentence's score, from the language model alone."""
-    log10 = GRAMMAR.log10_sentence([NAMES[label - 1] for label in labels])
+    log10 = log10_sentence(GRAMMAR, [NAMES[label - 1] for label in labels])
     return fusion.alpha * np.log(10) * log10 + fusion.beta * len(labels)
 
 

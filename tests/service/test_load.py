@@ -317,8 +317,8 @@ def test_readiness_follows_whether_the_runtime_still_works(here, monkeypatch):
 @pytest.mark.parametrize(
     ("part", "error"),
     [
-        ("signgloss.model.watching.Watching.feed", MemoryError()),
-        ("signgloss.model.watching.Watching.feed", OSError(errno.ENOMEM, "no memory")),
+        ("signgloss.model.features.pictures.Pictures.features", MemoryError()),
+        ("signgloss.model.features.pictures.Pictures.features", OSError(errno.ENOMEM, "no memory")),
         ("signgloss.model.engine.sessions.Sessions.encode", RuntimeError("can't start new thread")),
         ("onnxruntime.InferenceSession.run", Exception("CUDA failure 2: out of memory")),
     ],

@@ -14,7 +14,7 @@ from support import counting, numbers, read, write_frames, write_hlg, write_vide
 
 from signgloss import EmptyVideoError, NotVideoError, OptionError, VideoLimitError
 from signgloss.options import Excerpt
-from signgloss.video import Frame, InputSpec, Sampler, Shaper, decode
+from signgloss.video import Frame, InputSpec, Limits, Sampler, Shaper, decode
 from signgloss.video.frame_folder import pack_folder
 from signgloss.video.geometry import Orientation
 
@@ -193,5 +193,5 @@ def test_a_folder_reads_in_natural_order_and_packs_without_loss(tmp_path, suffix
     assert numbers(read(folder)) == list(range(24))
     assert numbers(read(folder, fps=20, start=0.5)) == list(range(10, 24, 2))
     packed = io.BytesIO()
-    pack_folder(folder, 29.97, packed)
+    pack_folder(folder, 29.97, packed, Limits())
     assert np.array_equal(read(packed), read(folder, fps=29.97))

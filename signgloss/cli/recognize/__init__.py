@@ -3,16 +3,12 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from signgloss.cli.console import console, in_words, suggest
 from signgloss.cli.options import (
-    AlphaOption,
-    BeamWidthOption,
-    BetaOption,
-    CascadeOption,
     DeviceOption,
     MaxPixelsOption,
     MaxSecondsOption,
@@ -20,6 +16,7 @@ from signgloss.cli.options import (
     UrlOption,
     chosen_limits,
     open_recognizer,
+    recognition_options,
     with_remedy,
 )
 from signgloss.cli.recognize.bars import with_bars
@@ -37,23 +34,16 @@ from signgloss.options import Options
 from signgloss.results import Result
 
 
+@recognition_options()
 def recognize(
     videos: Annotated[
         list[Path], typer.Argument(help="Video files, folders of frames, or folders of either.")
     ],
+    *,
     model: ModelOption = None,
     url: UrlOption = None,
     device: DeviceOption = "auto",
-    top_k: Annotated[int, typer.Option(help="Most candidates to show.")] = 5,
-    beam_width: BeamWidthOption = 10,
-    alpha: AlphaOption = None,
-    beta: BetaOption = None,
-    cascade: CascadeOption = True,
-    crop: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="The signer's box.")] = None,
-    fps: Annotated[
-        float | None,
-        typer.Option(help="Frames a second. A folder of frames needs it; files ignore it."),
-    ] = None,
+    options: Options,
     form: Annotated[Form, typer.Option("--format", help="json is one line a video.")] = "text",
     out: Annotated[
         Path | None,
@@ -66,16 +56,6 @@ def recognize(
     max_pixels: MaxPixelsOption = None,
 ) -> None:
     """Recognise the signing in videos."""
-    options: dict[str, Any] = {
-        "top_k": top_k,
-        "beam_width": beam_width,
-        "alpha": alpha,
-        "beta": beta,
-        "cascade": cascade,
-        "crop": crop,
-        "fps": fps,
-    }
-    Options.checked(**options)
     if accept_existing and not out:
         raise OptionError("--accept-existing has no effect without --out")
     tally = Tally()
@@ -107,12 +87,12 @@ class _Job:
     def __init__(
         self,
         recognizer: Recognizer | Client,
-        options: dict[str, Any],
+        options: Options,
         output: Output,
         tally: Tally,
         accept_existing: bool,
     ) -> None:
-        self._recognizer, self._options = recognizer, Options.checked(**options)
+        self._recognizer, self._options = recognizer, options
         self._output, self._tally, self._accept_existing = output, tally, accept_existing
         self._origins = Origins()
 

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import av
 import typer
@@ -14,13 +13,14 @@ from signgloss.client.http import Client
 from signgloss.errors import VideoError
 from signgloss.model.meter import Meter
 from signgloss.model.recognizer import Recognizer
+from signgloss.options import Excerpt, Options
 from signgloss.results import Result
-from signgloss.video.limits import USUAL_LIMITS
+from signgloss.video.limits import Limits
 from signgloss.video.opening import open_container
 
 
 def with_bars(
-    recognizer: Recognizer | Client, video: Path, options: dict[str, Any], done: int, total: int
+    recognizer: Recognizer | Client, video: Path, options: Options, done: int, total: int
 ) -> Result:
     """The bars are gone on return. While they show, rich diverts standard output to them."""
     with progress_bars() as bars:
@@ -30,10 +30,10 @@ def with_bars(
         # A service says nothing until it has finished, so its bar only pulses.
         task = bars.add_task(name, total=None)
         if isinstance(recognizer, Client) or bars.disable:
-            return recognizer.recognize(video, **options)
-        bars.update(task, total=_declared_seconds(video))
+            return recognizer.recognize(video, **dict(options))
+        bars.update(task, total=_seconds_to_read(video, options))
         meter = _Shown(bars, task, name, recognizer.info.input.fps)
-        return recognizer.recognize(video, meter=meter, **options)
+        return recognizer.recognize(video, meter=meter, **dict(options))
 
 
 class _Shown(Meter):
@@ -48,10 +48,15 @@ class _Shown(Meter):
         self._bars.update(self._task, completed=seconds, description=read)
 
 
+def _seconds_to_read(video: Path, excerpt: Excerpt) -> float | None:
+    ends = [end for end in (_declared_seconds(video), excerpt.end) if end]
+    return max(0, min(ends) - excerpt.start) if ends else None
+
+
 def _declared_seconds(video: Path) -> float | None:
     """A header can be wrong, which only makes the bar wrong. A pipe can be read only once."""
     with suppress(OSError, VideoError):
         if video.is_file():
-            with video.open("rb") as file, open_container(file, b"", USUAL_LIMITS) as container:
+            with video.open("rb") as file, open_container(file, b"", Limits()) as container:
                 return container.duration / av.time_base if container.duration else None
     return None

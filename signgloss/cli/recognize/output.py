@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -13,7 +12,7 @@ from pydantic import ValidationError
 from signgloss.cli.console import as_utf8, print_utf8
 from signgloss.cli.recognize.videos import VideoPath, absolute, distinct_names
 from signgloss.errors import OptionError
-from signgloss.files import exists, is_dir
+from signgloss.files import create_atomically, exists, is_dir
 from signgloss.formats import Format, render
 from signgloss.formats.nist import as_ctm, ctm_id
 from signgloss.results import Ranked, Result
@@ -75,7 +74,10 @@ class Output:
         file = self._files.get(video)
         text = self._text(video, result, file.parent if file else Path())
         if file:
-            _write_new(file, as_utf8(text))
+            try:
+                create_atomically(file, as_utf8(text))
+            except FileExistsError:
+                raise OptionError(f"{file} appeared meanwhile, and was left as it is") from None
         elif self._form == "text":
             print(text, end="", flush=True)
         else:
@@ -92,31 +94,6 @@ class Output:
                 return as_ctm(result, self._ids[video])
             case form:
                 return render(result, form, absolute(video), folder.resolve())
-
-
-def _write_new(path: Path, content: bytes) -> None:
-    """Whole or not at all, and never over a file, even one that appeared a moment ago."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        try:
-            path.hardlink_to(partial)
-        except OSError:
-            # Memory cards and some network drives have no hard links. Claiming the name fails
-            # if it is taken, whereas asking whether it is can be answered wrongly.
-            path.touch(exist_ok=False)
-            try:
-                partial.replace(path)
-            except OSError:
-                path.unlink()
-                raise
-    except FileExistsError:
-        raise OptionError(f"{path} appeared meanwhile, and was left as it is") from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def result_text(name: str, result: Result) -> str:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from signgloss.cli.console import console
 from signgloss.corpus.info import INFO
-from signgloss.corpus.paths import name_key
+from signgloss.corpus.paths import name_key, sentence_folder
 from signgloss.corpus.prepare.folders import VIDEO_SUFFIX, files_under, visible
 from signgloss.corpus.prepare.lengths import folder_length
 from signgloss.errors import EmptyVideoError, NotVideoError, OptionError, VideoError, listed
 from signgloss.files import is_dir, is_file
-from signgloss.video.limits import USUAL_LIMITS
+from signgloss.video.limits import Limits
 from signgloss.video.opening import open_container, video_stream
 
 # A corpus has millions of these, too many to look into.
@@ -70,7 +70,7 @@ def _is_video(path: Path) -> bool:
     try:
         if _PICTURE_SUFFIX.fullmatch(path.suffix) or not is_file(path):
             return False
-        with path.open("rb") as file, open_container(file, file.read(4096), USUAL_LIMITS) as opened:
+        with path.open("rb") as file, open_container(file, file.read(4096), Limits()) as opened:
             video_stream(opened)
     except NotVideoError:
         return False
@@ -93,9 +93,9 @@ def _passed_over(given: Path) -> Iterator[Path]:
 
 
 def _known_by(path: Path) -> Path:
-    """PHOENIX-2014 keeps a sentence's frames in <id>/1, with nothing beside it."""
-    alone = path.name == "1" and is_dir(path) and visible(path.parent) == [path]
-    return path.parent if alone else path
+    """Beside other things, such a folder is one of several numbered videos."""
+    folder = sentence_folder(path)
+    return folder if folder != path and is_dir(path) and visible(folder) == [path] else path
 
 
 def _holds_frames(folder: Path) -> bool:

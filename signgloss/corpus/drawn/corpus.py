@@ -11,7 +11,7 @@ import numpy as np
 from signgloss.corpus.drawn.signer import SIDE, Signer
 from signgloss.corpus.drawn.signs import SIGNS, perform
 from signgloss.errors import CorpusError
-from signgloss.files import exists
+from signgloss.files import staged_folder
 from signgloss.progress import track
 
 FPS = 10
@@ -20,9 +20,12 @@ _SENTENCES_A_SIGNER = 4
 
 def draw_corpus(out: Path, sentences: int, seed: int) -> None:
     """Dev and test are a fifth of the training split's size. No signer is in two splits."""
-    if exists(out):
-        raise CorpusError(f"{out} already exists; choose another --out, or delete it")
-    (out / "videos").mkdir(parents=True)
+    with staged_folder(out, CorpusError) as folder:
+        _draw_splits(folder, sentences, seed)
+
+
+def _draw_splits(out: Path, sentences: int, seed: int) -> None:
+    (out / "videos").mkdir()
     held_out = max(2, sentences // 5)
     for split, count in {"train": sentences, "dev": held_out, "test": held_out}.items():
         rows = [("id", "video", "signer", "glosses")]

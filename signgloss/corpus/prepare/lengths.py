@@ -7,7 +7,7 @@ from signgloss.corpus.prepare.draft import Length
 from signgloss.options import Excerpt
 from signgloss.video.decoding import decode, named_errors
 from signgloss.video.frame_folder import frame_names
-from signgloss.video.limits import USUAL_LIMITS
+from signgloss.video.limits import Limits
 from signgloss.video.opening import open_container, video_stream
 
 
@@ -33,7 +33,7 @@ def file_length(path: Path) -> Length:
 
 def _indexed_length(path: Path) -> Length | None:
     """MP4 and AVI list their frames. Other containers only estimate."""
-    with path.open("rb") as file, open_container(file, file.read(4096), USUAL_LIMITS) as container:
+    with path.open("rb") as file, open_container(file, file.read(4096), Limits()) as container:
         stream = video_stream(container)
         if stream.frames and stream.duration and stream.time_base:
             return Length(stream.frames, float(stream.duration * stream.time_base))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from signgloss.corpus.info import ScoringProtocol
+from signgloss.corpus.paths import frames_folder
 from signgloss.corpus.prepare.draft import SPLITS, Draft
 from signgloss.corpus.prepare.folders import find_release, require_release
 from signgloss.corpus.prepare.release import (
@@ -12,7 +13,6 @@ from signgloss.corpus.prepare.release import (
     read_columns,
     require_folder,
 )
-from signgloss.files import is_dir
 from signgloss.progress import track
 
 _FPS = 25
@@ -61,8 +61,7 @@ def _import(source: Path, layout: _Layout, draft: Draft) -> None:
         rows = list(read_columns(root / layout.annotations(split), *layout.columns))
         for name, signer, glosses in track(rows, f"reading {split}"):
             # Both releases' tables say <id>/1/, and only 2014 has it.
-            folder = frames / split / name
-            folder = folder / "1" if is_dir(folder / "1") else folder
+            folder = frames_folder(frames / split / name)
             if entry := frames_entry(name, folder, glosses, signer, _FPS, draft):
                 draft.add(split, entry)
         note_shortfall(split, len(rows), draft)

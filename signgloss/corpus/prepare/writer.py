@@ -1,7 +1,6 @@
 """Running an importer, and writing its corpus whole or not at all."""
 
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,28 +9,22 @@ from signgloss.corpus.info import LOG, CorpusInfo
 from signgloss.corpus.prepare.draft import Draft, Entry
 from signgloss.corpus.spreadsheet import write_table
 from signgloss.errors import CorpusError
-from signgloss.files import exists
+from signgloss.files import staged_folder
 
 _MOST_SHOWN = 40
 
 
 def prepare(importer: Callable[[Draft], None], out: Path) -> Draft:
-    _refuse_existing(out)
-    # Paths that climb with ".." must start from where the corpus really is.
-    home = out.resolve()
-    home.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{home.name}.", dir=home.parent) as staging:
-        draft = Draft(Path(staging, "corpus"))
-        draft.folder.mkdir()
+    with staged_folder(out, CorpusError) as folder:
+        draft = Draft(folder)
         try:
             importer(draft)
-            _write(draft, home)
+            # Paths that climb with ".." must start from where the corpus really is.
+            _write(draft, out.resolve())
         except CorpusError as error:
             # What was left out is often why too little remains.
             causes = _lines("left out", draft.left_out, _MOST_SHOWN)
             raise CorpusError("\n".join([str(error), *causes])) from None
-        _refuse_existing(out)
-        draft.folder.rename(home)
     return draft
 
 
@@ -44,11 +37,6 @@ def _lines(label: str, lines: list[str], most: int | None) -> list[str]:
     if most and len(lines) > most:
         lines = [*lines[: most // 2], f"({len(lines) - most} more)", *lines[-most // 2 :]]
     return [f"{label}: {line}" for line in lines]
-
-
-def _refuse_existing(out: Path) -> None:
-    if exists(out, follow_symlinks=False):
-        raise CorpusError(f"{out} already exists; choose another --out, or delete it")
 
 
 def _write(draft: Draft, home: Path) -> None:

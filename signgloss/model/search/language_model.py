@@ -42,18 +42,6 @@ class LanguageModel:
             penalty += self._grams.get(context, (0, 0))[1]
         return penalty + _NEVER
 
-    def log10_sentence(self, glosses: Sequence[str]) -> float:
-        words = (START, *map(self.word_for, glosses), END)
-        return sum(
-            self.log10(words[max(0, at - self.order) : at], words[at])
-            for at in range(1, len(words))
-        )
-
-    def perplexity(self, sentences: Sequence[Sequence[str]]) -> float:
-        """Unknown glosses and the end of each sentence count, as in KenLM."""
-        words = sum(len(sentence) + 1 for sentence in sentences)
-        return float(10 ** (-sum(map(self.log10_sentence, sentences)) / words))
-
 
 def _read_arpa(text: str, origin: object) -> dict[Gram, tuple[float, float]]:
     """Each n-gram's log10 probability and back-off weight."""

@@ -1,10 +1,9 @@
 """From a run to a model folder: first its graphs are written, then the folder is fitted on dev."""
 
-import tempfile
 from pathlib import Path
 
 from signgloss.errors import CorpusError, TrainingError
-from signgloss.files import exists, is_dir
+from signgloss.files import is_dir, refuse_existing, staged_folder
 from signgloss.model.engine.runtime import import_runtime
 from signgloss.model.folder import VOCABULARY, Card
 from signgloss.progress import say
@@ -24,8 +23,7 @@ def export(
     language_model: Path | None = None,
 ) -> Card:
     """Write the new folder `out`, whole or not at all. `compact` keeps one encoder, the CPU's."""
-    if exists(out):
-        raise TrainingError(f"{out} already exists; choose another --out, or delete it")
+    refuse_existing(out, TrainingError)
     import_runtime()
     run = Run(run_folder)
     info, network = run.read_info(), run.load_best()
@@ -37,19 +35,14 @@ def export(
         say(warning)
     about = dict(info.footage, description=description, recipe=recipe.model_dump())
 
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=out.parent) as scratch:
-        folder = Path(scratch, "model")
-        folder.mkdir()
+    with staged_folder(out, TrainingError) as folder:
         write_graphs(network, info.footage.input, folder)
         (folder / VOCABULARY).write_bytes("".join(f"{g}\n" for g in info.vocabulary).encode())
         seal(folder, Card(**about, cpu_precision="fp32", checksums={}, dev={}))
-        card = fit(
+        return fit(
             folder,
             manifests,
             compact=compact,
             mirrored=recipe.augment.flip,
             language_model=language_model,
         )
-        folder.rename(out)
-    return card

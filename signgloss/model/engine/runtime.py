@@ -95,6 +95,8 @@ def open_session(
     Simulated int8 is fp32 arithmetic on the rounded values. CUDA has no other way to run it.
     """
     runtime = import_runtime()
+    if isinstance(graph, Path) and os.fsencode(graph) != str(graph).encode(errors="replace"):
+        graph = graph.read_bytes()  # ONNX Runtime takes only paths in UTF-8.
     options = runtime.SessionOptions()
     options.intra_op_num_threads = threads
     # A thread that spins while it waits takes a core from other requests.

@@ -9,12 +9,18 @@ BUILT_IN := signgloss/model/builtin
 run: .venv/serving
 	$(BIN)/signgloss serve
 
-test: .venv/developing
+test: export SIGNGLOSS_LANDMARKS ?= $(CURDIR)/.venv/landmarks
+test: .venv/developing .venv/landmarks/fetched
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# MediaPipe's networks, from their makers' wheel.
+.venv/landmarks/fetched: signgloss/training/landmarks/pretrained.py | .venv/developing
+	$(BIN)/python scripts/landmarks_from_wheel.py $(@D)
+	touch $@
 
 # KenLM's own scorer, which some tests compare against. Needs a C++ compiler.
 kenlm: $(BIN)/kenlm-query

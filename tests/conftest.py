@@ -22,6 +22,12 @@ def data():
 
 
 @pytest.fixture(scope="session")
+def landmarks():
+    if not os.environ.get("SIGNGLOSS_LANDMARKS"):
+        pytest.skip("needs the landmark networks: set SIGNGLOSS_LANDMARKS")
+
+
+@pytest.fixture(scope="session")
 def demo():
     return Recognizer("demo", device="cpu")
 

@@ -15,7 +15,7 @@ from signgloss.video.frame import Frame, InputSpec, Pixels
 from signgloss.video.geometry import Orientation, centre_crop, rescale
 from signgloss.video.memory import Memory
 
-_HDR = {ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084}
+HDR = {ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084}
 
 
 class Shaper:
@@ -42,7 +42,7 @@ class Shaper:
         picture = frame.picture
         if not self._layout:
             self._begin(frame)
-        hdr = picture.color_trc in _HDR
+        hdr = picture.color_trc in HDR
         layout = (
             *(picture.width, picture.height, picture.format.name, picture.interlaced_frame),
             *(picture.colorspace, picture.color_range, hdr),
@@ -55,7 +55,7 @@ class Shaper:
             self._graph.vpush(picture)
             pixels: NDArray[Any] = self._graph.vpull().to_ndarray()
             if hdr:
-                mapper = _tone_mapper(picture.color_trc, self.spec.resize, pixel_format)
+                mapper = tone_mapper(picture.color_trc, self.spec.resize, pixel_format)
                 pixels = mapper.to_standard_range(av.VideoFrame.from_ndarray(pixels, "rgb48le"))
         except av.FFmpegError as error:
             self._memory.expect(picture.width * picture.height)
@@ -123,6 +123,6 @@ class _ToneMapper:
 
 
 @lru_cache(maxsize=8)
-def _tone_mapper(transfer: int, side: int, pixel_format: str) -> _ToneMapper:
+def tone_mapper(transfer: int, side: int, pixel_format: str) -> _ToneMapper:
     # FFmpeg takes a second to build the table for each transfer and size, so videos share them.
     return _ToneMapper(transfer, pixel_format)

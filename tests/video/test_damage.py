@@ -161,7 +161,7 @@ def test_what_is_not_video_is_named(tmp_path):
         (tmp_path / "missing.mp4", VideoError, "No such file"),
     ]:
         with pytest.raises(error, match=cause):
-            read(source)
+            read(source, fps=10)
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg"])
@@ -170,4 +170,4 @@ def test_a_damaged_frame_in_a_folder_is_named(tmp_path, suffix):
     frame = write_frames(tmp_path / "frames", noise, suffix) / f"frame2.{suffix}"
     frame.write_bytes(frame.read_bytes()[:1500])
     with pytest.raises(DamagedVideoError, match="frame2"):
-        read(frame.parent)
+        read(frame.parent, fps=10)

@@ -190,7 +190,7 @@ def test_a_folder_reads_in_natural_order_and_packs_without_loss(tmp_path, suffix
     folder = write_frames(tmp_path / "frames", counting(24), suffix)
     (folder / f"._frame1.{suffix}").write_bytes(b"resource fork")
     (folder / "Thumbs.db").write_bytes(b"thumbnails")
-    assert numbers(read(folder)) == list(range(24))
+    assert numbers(read(folder, fps=10)) == list(range(24))
     assert numbers(read(folder, fps=20, start=0.5)) == list(range(10, 24, 2))
     packed = io.BytesIO()
     pack_folder(folder, 29.97, packed, Limits())

@@ -11,7 +11,9 @@ const KEYS = {
 
 let size = null; // Of the picture, in pixels.
 let box = null; // As it is on the screen, so mirrored with a mirrored picture.
-let aspect = 1;
+let modelAspect = 1;
+// A model that reads hands has no shape of its own.
+const aspect = () => modelAspect ?? size[0] / size[1];
 let [moved, mirrored, dragging] = [false, false, false];
 let settling;
 let changed = () => {};
@@ -34,8 +36,8 @@ export function fit(pictureSize) {
 }
 
 export function setAspect(value) {
-  if (value === aspect) return;
-  aspect = value;
+  if (value === modelAspect) return;
+  modelAspect = value;
   if (moved) centreIn(box);
   else fit(size);
 }
@@ -57,17 +59,17 @@ export function showDefault([x, y, width, height]) {
 const flipped = () => [size[0] - box[0] - box[2], ...box.slice(1)];
 
 function centreIn([x, y, width, height]) {
-  const wide = Math.min(width, height * aspect);
-  place(x + (width - wide) / 2, y + (height - wide / aspect) / 2, wide);
+  const wide = Math.min(width, height * aspect());
+  place(x + (width - wide) / 2, y + (height - wide / aspect()) / 2, wide);
 }
 
 function bounded(width) {
-  const widest = Math.min(size[0], size[1] * aspect);
+  const widest = Math.min(size[0], size[1] * aspect());
   return clamp(width, widest / 5, widest);
 }
 
 function place(x, y, wanted) {
-  const [width, height] = [bounded(wanted), bounded(wanted) / aspect].map(Math.round);
+  const [width, height] = [bounded(wanted), bounded(wanted) / aspect()].map(Math.round);
   box = [clamp(x, 0, size[0] - width), clamp(y, 0, size[1] - height), width, height].map(Math.floor);
   draw();
 }
@@ -100,7 +102,7 @@ $("region").onpointerdown = (down) => {
     if (pointerId !== down.pointerId || !size) return;
     const [across, downwards] = [scale * (clientX - down.clientX), scale * (clientY - down.clientY)];
     if (down.target === region) return place(x + across, y + downwards, width);
-    place(x, y, width + (across + downwards * aspect) / 2);
+    place(x, y, width + (across + downwards * aspect()) / 2);
   };
   region.onlostpointercapture = (lost) => {
     if (lost.target !== region) return; // A finger is first captured by the corner that it touched.
@@ -115,7 +117,7 @@ $("region").onkeydown = (event) => {
   const before = box;
   const [across, downwards, growth] = KEYS[event.key].map((way) => way * Math.ceil(STEP * size[0]));
   const grown = bounded(box[2] + growth) - box[2];
-  place(box[0] + across - grown / 2, box[1] + downwards - grown / aspect / 2, box[2] + grown);
+  place(box[0] + across - grown / 2, box[1] + downwards - grown / aspect() / 2, box[2] + grown);
   commit(before, SETTLE_MS);
 };
 

@@ -28,11 +28,12 @@ function remPerSecond() {
 }
 
 function button({ gloss, start, end, confidence }) {
-  const label = `${gloss} at ${clock(start)}, confidence ${percent(confidence)}`;
+  const label = `${gloss} ${percent(confidence)} confidence, at ${clock(start)}`;
   const made = element(
     "button",
     { ariaLabel: label, title: label, tabIndex: -1, onclick: () => seekInto(start) },
     gloss,
+    " ",
     element("small", {}, percent(confidence)),
   );
   made.classList.toggle("unsure", confidence < UNSURE);

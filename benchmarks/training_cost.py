@@ -11,6 +11,7 @@ import random
 import resource
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -46,10 +47,11 @@ def step_cost(corpus, name, scratch):
     recipe = load_recipe(name, ["cma.frozen_views=0", "cma.batch_size=3", "model.frozen=0"])
     with open_trainer(corpus, scratch / "run", recipe) as trainer:
         data, objectives, sentences = trainer.data, {}, {}
+        augment = partial(data.front_end.augment, how=recipe.augment)
         for variant in ("ctc", "full"):
             stage = load_recipe(recipe, [f"cma.variant={variant}"]).cma
             sentences[variant] = Sentences(data, recipe.augment, stage, even_alignment(data))
-            objective = SentenceObjective(trainer.network, data.front_end, stage, recipe.auxiliary)
+            objective = SentenceObjective(trainer.network, augment, stage, recipe.auxiliary)
             objectives[variant] = objective.train()
         optimiser = build_optimiser(trainer.network.parameters(), recipe.cma)
         seconds, frames = dict.fromkeys(objectives, 0.0), dict.fromkeys(objectives, 0)

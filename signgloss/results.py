@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from signgloss.options import Box
-from signgloss.video import InputSpec
+from signgloss.video import Input
 
 
 class Frozen(BaseModel):
@@ -77,7 +77,7 @@ class Update(Judged, _Read):
 class ModelInfo(ModelId):
     description: str
     glosses: list[str]
-    input: InputSpec
+    input: Input
     device: str = Field(description="The device in use: cpu or cuda.")
     precision: str = Field(description="Of the frame encoder in use.")
     alpha: float = Field(0, description="The language model's default weight; 0 is off.")

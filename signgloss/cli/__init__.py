@@ -15,6 +15,7 @@ from signgloss.cli import (
     rollback,
     score,
     serve,
+    teach,
     train,
 )
 from signgloss.cli.console import complain
@@ -30,7 +31,7 @@ app = typer.Typer(
 )
 for command in (
     *(serve.serve, recognize.recognize, evaluate.evaluate, score.score),
-    *(draw.draw, train.train, export.export, deploy.deploy, rollback.rollback),
+    *(teach.teach, draw.draw, train.train, export.export, deploy.deploy, rollback.rollback),
 ):
     app.command()(command)
 app.add_typer(prepare.prepare, name="prepare")

@@ -6,11 +6,13 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import Progress
 
 from signgloss.errors import TrainingError
+from signgloss.evaluation.wer import USELESS_WER
 from signgloss.progress import showing
 
 # Glosses and file names are text, never markup.
@@ -92,3 +94,20 @@ def train_extra() -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise TrainingError(f"{error}; install signgloss with the [train] extra") from None
+
+
+def has_learned(dev_wer: float | None) -> bool:
+    """Say so if it has not, in place of the next step."""
+    if dev_wer is None or dev_wer < USELESS_WER:
+        return True
+    console.print(
+        f"warning: this model has not learned: it makes {dev_wer:.0f} errors in 100 glosses of "
+        "dev. Unless it is a smoke run, check the labels, and give it more sentences or epochs. "
+        "For video from ordinary cameras, use --recipe hands."
+    )
+    return False
+
+
+def suggest_serving(model: Path) -> None:
+    # A bare built-in name would serve the built-in model.
+    suggest("serve", model if model.parent != Path() else f"./{model}")

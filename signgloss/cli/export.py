@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from signgloss.cli.console import console, shown_progress, suggest, train_extra
+from signgloss.cli.console import console, has_learned, shown_progress, suggest_serving, train_extra
 
 
 def export(
@@ -34,5 +34,5 @@ def export(
             language_model=language_model,
         )
     console.print(f"Wrote {out}; a CPU will use its {card.cpu_precision} frame encoder.")
-    # A bare built-in name would serve the built-in model.
-    suggest("serve", out if out.parent != Path() else f"./{out}")
+    if has_learned(card.dev[card.cpu_precision]["wer"]):
+        suggest_serving(out)

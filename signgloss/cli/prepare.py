@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from signgloss.cli import clip_options
 from signgloss.cli.console import console, shown_progress, suggest
 from signgloss.corpus.info import LOG
 from signgloss.corpus.prepare import writer
@@ -112,25 +113,22 @@ def elan(
 
 @prepare.command()
 def clips(
-    source: Annotated[Path, typer.Argument(help="Holds one folder of clips for each gloss.")],
+    source: clip_options.ClipsArgument,
     out: Out,
-    sentences: Annotated[
-        int | None, typer.Option(min=1, help="How many to train on. Default: 280 for 8 glosses.")
-    ] = None,
-    fps: Annotated[
-        float | None, typer.Option(min=1, max=120, help="Default: the clips', up to about 10.")
-    ] = None,
-    signers: Annotated[bool, typer.Option(help="Read signers from the file names.")] = True,
-    signer_pattern: Annotated[
-        str | None, typer.Option(metavar="REGEX", help="Its first group is a file's signer.")
-    ] = None,
+    sentences: clip_options.SentencesOption = None,
+    fps: clip_options.FpsOption = None,
+    signers: clip_options.SignersOption = True,
+    signer_pattern: clip_options.SignerPatternOption = None,
+    manifest: clip_options.ManifestOption = None,
+    no_signing: clip_options.NoSigningOption = None,
     seed: Seed = 0,
 ) -> None:
-    """Splice sentences from clips of single signs."""
-    from signgloss.corpus.prepare.clips.importer import ClipOptions, import_clips
+    """Import clips of single signs, from which training splices sentences."""
+    from signgloss.corpus.prepare.clips import ClipOptions
+    from signgloss.corpus.prepare.clips.importer import import_clips
 
-    options = ClipOptions(sentences, fps, seed, signers, signer_pattern)
-    _run(partial(import_clips, source, options), out)
+    options = ClipOptions(sentences, fps, seed, signers, signer_pattern, manifest, no_signing)
+    _run(partial(import_clips, source, options), out, "--recipe", "hands")
 
 
 def _numbers(text: str | None) -> set[int]:
@@ -143,11 +141,11 @@ def _numbers(text: str | None) -> set[int]:
     return numbers
 
 
-def _run(importer: Callable[[Draft], None], out: Path) -> None:
+def _run(importer: Callable[[Draft], None], out: Path, *training: str) -> None:
     with shown_progress():
         draft = writer.prepare(importer, out)
     for line in writer.remarks(draft):
         console.print(line)
     console.print(f"Wrote {out}, with {len(draft.left_out)} left out. {LOG} has every note.")
     print(table_1(draft), flush=True)
-    suggest("train", out, "--out", f"{out}-run")
+    suggest("train", out, *training, "--out", f"{out}-run")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from signgloss.cli.console import console, shown_progress, suggest, train_extra
+from signgloss.cli.console import console, has_learned, shown_progress, suggest, train_extra
 
 
 def train(
@@ -15,7 +15,7 @@ def train(
     out: Annotated[Path, typer.Option(help="The run folder to create.")],
     recipe: Annotated[
         str | None,
-        typer.Option(help="quick (the default), paper, resnet18, or a TOML file."),
+        typer.Option(help="quick (the default), hands, paper, resnet18, or a TOML file."),
     ] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")
@@ -40,10 +40,10 @@ def train(
     leads = os.environ.get("RANK", "0") == "0"
     try:
         with shown_progress(logged=True) if leads else nullcontext():
-            train(corpus, out, checked, max_steps=max_steps, start_from=start_from)
+            wer = train(corpus, out, checked, max_steps=max_steps, start_from=start_from)
     except KeyboardInterrupt:
         if leads:
             console.print("Stopped. The same command resumes after the last finished epoch.")
         raise
-    if leads:
+    if leads and has_learned(wer):
         suggest("export", out, "--out", f"{out}-model")

@@ -17,8 +17,6 @@ class Look(NamedTuple):
     width: int
     height: int
     grey: bool
-    seconds: float
-    """Of the frames that were looked at, which are about a second's worth or more."""
 
 
 def look_at(video: Path, excerpt: Excerpt) -> Look:
@@ -34,4 +32,4 @@ def look_at(video: Path, excerpt: Excerpt) -> Look:
     thumbnail = last.picture.to_ndarray(width=64, height=64, format="rgb24")
     grey = int(np.ptp(thumbnail, axis=2).max()) <= 6
     fps = float(f"{len(usual) / sum(usual):.3g}")
-    return Look(fps, width, height, grey, last.time + last.duration - times[0])
+    return Look(fps, width, height, grey)

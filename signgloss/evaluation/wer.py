@@ -15,6 +15,9 @@ from signgloss.text import as_shown
 # two gaps, so 6 if they are equal and 2 if not: the cheapest alignment is the one that saves most.
 _EQUAL_SAVES, _UNEQUAL_SAVES = 6, 2
 
+USELESS_WER = 50
+"""A model that errs this often has not learned."""
+
 
 @dataclass(frozen=True)
 class Counts:

@@ -14,9 +14,9 @@ from signgloss.model.features.cascade import Cascade
 from signgloss.model.search.confidence import Calibration
 from signgloss.model.search.language_model import Fusion, LanguageModel
 from signgloss.results import ModelId
-from signgloss.video import InputSpec
+from signgloss.video import Input, InputSpec
 
-FORMAT = 1
+FORMAT = 2
 BUILT_IN = ("isl-emergency", "demo")
 DEFAULT_MODEL = BUILT_IN[0]
 
@@ -43,15 +43,20 @@ class Footage(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    input: InputSpec
+    input: Input
     gloss_frames: float = Field(gt=0, description="Mean frames a gloss; bounds gloss times.")
     sentence_frames: int = Field(gt=0, description="The longest sentence; sizes the window.")
+
+    @property
+    def least_format(self) -> int:
+        """Of a model or run. One that looks at pictures stays readable by earlier releases."""
+        return 1 if isinstance(self.input, InputSpec) else 2
 
 
 class Card(Footage):
     """model.json. A field added later is optional, and absent means off."""
 
-    format: int = FORMAT
+    format: int
     description: str
     cpu_precision: Precision
     checksums: dict[str, str]
@@ -63,6 +68,7 @@ class Card(Footage):
     cascade: Cascade | None = None
     calibration: Calibration | None = None
     most_novelty: float | None = Field(None, description="Past this, a video is unfamiliar.")
+    taught: bool = Field(False, description="teach made it, and may replace it.")
 
     def write(self, folder: Path) -> None:
         (folder / CARD).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")

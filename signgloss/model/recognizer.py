@@ -11,6 +11,7 @@ from signgloss.model.engine.runtime import Device
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features import FrontEnd, stop_if
 from signgloss.model.features.cascade import EVERY_FRAME
+from signgloss.model.features.hands import Hands
 from signgloss.model.features.pictures import Pictures
 from signgloss.model.folder import DEFAULT_MODEL, ModelFolder, Precision
 from signgloss.model.live import Live
@@ -19,7 +20,7 @@ from signgloss.model.recognition import recognize
 from signgloss.model.recording import Recording
 from signgloss.options import Options, StreamOptions
 from signgloss.results import ModelId, ModelInfo, Result, Update
-from signgloss.video import Frame, Sampler, Source, decode
+from signgloss.video import Frame, InputSpec, Sampler, Source, decode
 from signgloss.video.limits import Limits
 from signgloss.video.stream import Picture, decode_stream
 
@@ -41,7 +42,7 @@ class Recognizer:
             folder.id = ModelId(name=name, version=folder.id.version)
         self._limits = limits or Limits()
         self._sessions = Sessions(folder, device, precision)
-        self._front_end = open_front_end(folder, self._sessions)
+        self._front_end = _open_front_end(folder, self._sessions)
         self.info = ModelInfo(
             name=folder.id.name,
             version=folder.id.version,
@@ -102,8 +103,10 @@ class Recognizer:
             yield candidates.update(live)
 
 
-def open_front_end(folder: ModelFolder, sessions: Sessions) -> FrontEnd:
-    return Pictures(sessions, folder.card.input, folder.card.cascade)
+def _open_front_end(folder: ModelFolder, sessions: Sessions) -> FrontEnd:
+    if isinstance(spec := folder.card.input, InputSpec):
+        return Pictures(sessions, spec, folder.card.cascade)
+    return Hands(sessions, folder)
 
 
 def _metered(

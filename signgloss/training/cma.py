@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
+from torch.nn.utils.rnn import pad_sequence
 
 from signgloss.model.search.beam import BLANK, Labels
+from signgloss.training.blstm import run_blstm
 from signgloss.training.losses import ctc_loss, triplet_loss
 from signgloss.training.soft_dtw import cosine_distance, soft_dtw
 
@@ -44,8 +45,7 @@ class TextEncoder(nn.Module):
         sentences = [torch.tensor(sentence or (BLANK,)) for sentence in labels]
         glosses = torch.tensor([len(sentence) for sentence in sentences])
         embedded = self.embedding(pad_sequence(sentences, True).to(self.embedding.weight.device))
-        packed = pack_padded_sequence(embedded, glosses, batch_first=True, enforce_sorted=False)
-        return Text(pad_packed_sequence(self.blstm(packed)[0], batch_first=True)[0], glosses)
+        return Text(run_blstm(self.blstm, embedded, glosses), glosses)
 
 
 class CmaLoss(nn.Module):

@@ -1,16 +1,17 @@
 """Running the frame encoder in training: in half precision, and in bounded memory."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from itertools import chain
 
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from signgloss.training.data.dataset import Clip
-from signgloss.training.data.front_end import FrontEnd
+from signgloss.training.data.dataset import Clip, Dataset
+from signgloss.training.recipe import Augmentation
 
 # About 3 GB of activations in GoogLeNet or ResNet-18.
 _PIXELS_WITH_GRADIENTS = 80 * 224**2
@@ -45,17 +46,14 @@ def encode(encoder: nn.Module, inputs: Tensor) -> Tensor:
 
 @torch.no_grad()
 def encode_views(
-    encoder: nn.Module, front_end: FrontEnd, clip: Clip, count: int = 1
+    encoder: nn.Module, data: Dataset, clip: Clip, changes: Sequence[Augmentation] = ()
 ) -> list[Tensor]:
-    """A clip's features as serving would compute them, then of `count - 1` augmented copies."""
-    inputs, device = front_end.cache.read(clip.video, range(clip.frames)), device_of(encoder)
-    views = (
-        front_end.augment(inputs.to(device)) if view else front_end.plain(inputs).to(device)
-        for view in range(count)
-    )
+    """A clip's features as serving would compute them, then after each random change."""
+    inputs, device = data.inputs.read(clip.video, range(clip.frames)), device_of(encoder)
+    changed = (data.front_end.augment([inputs.to(device)], how) for how in changes)
     return [
         torch.cat([_encode(encoder, part) for part in view.split(_FRAMES_WITHOUT_GRADIENTS)])
-        for view in views
+        for view in chain([data.front_end.plain(inputs).to(device)], changed)
     ]
 
 

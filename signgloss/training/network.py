@@ -2,11 +2,13 @@
 
 import torch
 from torch import Tensor, distributed, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 from signgloss.errors import TrainingError
+from signgloss.model.search.timing import STRIDE, steps_in
 from signgloss.training.backbones import build_backbone
+from signgloss.training.blstm import run_blstm
 from signgloss.training.cma import TextEncoder, Video
+from signgloss.training.hand_encoder import HandEncoder
 from signgloss.training.recipe import Architecture
 from signgloss.training.runner.processes import sum_over_processes
 
@@ -14,6 +16,7 @@ from signgloss.training.runner.processes import sum_over_processes
 class SpatialEncoder(nn.Module):
     """E_vs of equation 1: pixels from 0 to 255, (frames, size, size, 1 or 3), to (frames, D)."""
 
+    input_name = "pictures"
     mean: Tensor
     scale: Tensor
 
@@ -80,15 +83,15 @@ class TemporalEncoder(nn.Module):
         # Batch norm would let padding and other sentences into a sentence's score.
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in self.convolutions)
 
-    def forward(self, x: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor | None]:
+    def forward(self, x: Tensor, real: Tensor | None = None) -> Tensor:
+        """`real` is (batch, T, 1), and 0 where a frame is only padding."""
         for convolution, norm in zip(self.convolutions, self.norms, strict=True):
             x = norm(convolution(x.transpose(1, 2)).transpose(1, 2)).relu()
-            if lengths is not None:
+            if real is not None:
                 # Zeros are what the next convolution pads with, and never win a maximum here.
-                x = x * (torch.arange(x.shape[1]) < lengths[:, None]).to(x)[..., None]
-                lengths = (lengths + 1) // 2
+                x, real = x * real, real[:, ::2]
             x = nn.functional.max_pool1d(x.transpose(1, 2), 2, ceil_mode=True).transpose(1, 2)
-        return x, lengths
+        return x
 
 
 class SequenceModel(nn.Module):
@@ -110,24 +113,40 @@ class SequenceModel(nn.Module):
 
         Also returns log-probabilities from the convolutions alone, which see 16 frames.
         """
-        sentences = self.dropout(self.standardise(features)).split(lengths)
-        visual, steps = self.temporal(pad_sequence(sentences, True), torch.tensor(lengths))
-        visual = self.dropout(visual)
-        packed = pack_padded_sequence(visual, steps, batch_first=True, enforce_sorted=False)
-        hidden, _ = pad_packed_sequence(self.blstm(packed)[0], batch_first=True)
+        # One row with an empty step after each sentence is less work than padding to the longest.
+        steps = torch.tensor([*map(steps_in, lengths)])
+        starts = (steps + 1).cumsum(0) - (steps + 1)
+        at = torch.cat(
+            [STRIDE * start + torch.arange(n) for start, n in zip(starts, lengths, strict=True)]
+        )
+        at, row = at.to(features.device), features.new_zeros(STRIDE * int((steps + 1).sum()), 1)
+        frames = self.dropout(self.standardise(features))
+        frames = row.expand(-1, frames.shape[1]).index_copy(0, at, frames)
+        (convolved,) = self.temporal(frames[None], row.index_fill(0, at, 1)[None])
+        # Past a sentence's end, this repeats its empty step.
+        places = starts[:, None] + torch.arange(int(steps.max())).minimum(steps[:, None])
+        padded = convolved.index_select(0, places.flatten().to(at.device)).unflatten(
+            0, places.shape
+        )
+        visual = self.dropout(padded)
+        hidden = run_blstm(self.blstm, visual, steps)
         log_probs = self.classifier(self.dropout(hidden)).log_softmax(-1)
         return Video(hidden, log_probs, steps), self.conv_classifier(visual).log_softmax(-1)
 
     def alone(self, features: Tensor) -> Tensor:
         """One sentence with no padding, as exported: (T, D) to (steps, classes)."""
-        visual, _ = self.temporal(self.standardise(features)[None], None)
+        visual = self.temporal(self.standardise(features)[None])
         log_probs: Tensor = self.classifier(self.blstm(visual)[0][0]).log_softmax(-1)
         return log_probs
+
+
+def frame_encoder(architecture: Architecture) -> SpatialEncoder | HandEncoder:
+    return HandEncoder(architecture) if architecture.reads_hands else SpatialEncoder(architecture)
 
 
 class Network(nn.Module):
     def __init__(self, architecture: Architecture, classes: int) -> None:
         super().__init__()
-        self.spatial = SpatialEncoder(architecture)
+        self.spatial = frame_encoder(architecture)
         self.sequence = SequenceModel(self.spatial.features, classes, architecture)
         self.text = TextEncoder(classes, 2 * architecture.hidden)

@@ -17,7 +17,7 @@ class _Table(BaseModel):
 
 
 class Architecture(_Table):
-    backbone: str = Field(description="`googlenet` or a timm model name.")
+    backbone: str = Field(description="`googlenet`, a timm model name, or `hands` for landmarks.")
     pretrained: bool | str = Field(description="ImageNet weights, random ones, or a weights file.")
     depth: int = Field(ge=0, description="How many of a timm model's stages to keep; 0 is whole.")
     pooling: Literal["mean", "max"] = Field(description="Over the picture, where depth is not 0.")
@@ -36,7 +36,13 @@ class Architecture(_Table):
             raise ValueError(f"size ({self.size}) cannot exceed resize ({self.resize})")
         if self.shared_classifier and self.width != 2 * self.hidden:
             raise ValueError("shared_classifier needs width to be twice hidden")
+        if self.reads_hands and self.pretrained:
+            raise ValueError("the hands backbone has no pretrained weights; use --recipe hands")
         return self
+
+    @property
+    def reads_hands(self) -> bool:
+        return self.backbone == "hands"
 
     def untrained(self) -> Self:
         """For a network whose weights are about to be loaded, so that none are downloaded."""

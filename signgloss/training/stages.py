@@ -3,7 +3,7 @@
 An objective's submodules are the ones that learn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, chain
 
 import torch
@@ -11,21 +11,22 @@ from torch import Tensor, nn
 
 from signgloss.training.cma import CmaLoss, Video
 from signgloss.training.data.examples import Example
-from signgloss.training.data.front_end import FrontEnd
 from signgloss.training.encoding import device_of, encode
 from signgloss.training.losses import ctc_loss, distillation_loss
 from signgloss.training.network import Network
 from signgloss.training.recipe import Auxiliary, CmaStage, RefineStage, SentenceStage
+
+type Augment = Callable[[Sequence[Tensor]], Tensor]
 
 
 class SentenceObjective(nn.Module):
     """Plain CTC, or in a CMA stage that stage's variant of equation 17."""
 
     def __init__(
-        self, network: Network, front_end: FrontEnd, stage: SentenceStage, auxiliary: Auxiliary
+        self, network: Network, augment: Augment, stage: SentenceStage, auxiliary: Auxiliary
     ) -> None:
         super().__init__()
-        self._front_end, self._auxiliary = front_end, auxiliary
+        self._augment, self._auxiliary = augment, auxiliary
         self.sequence = network.sequence
         self.cma = None
         if isinstance(stage, CmaStage) and stage.variant != "ctc":
@@ -60,7 +61,7 @@ class SentenceObjective(nn.Module):
         inputs = [example.inputs.to(device, non_blocking=True) for example in examples]
         if self.spatial:
             # One crop and flip covers an example's real and pseudo video.
-            features = encode(self.spatial, torch.cat([*map(self._front_end.augment, inputs)]))
+            features = encode(self.spatial, self._augment(inputs))
         else:
             features = torch.cat(inputs)
         starts = list(accumulate(map(len, inputs), initial=0))
@@ -79,9 +80,9 @@ class RefineObjective(nn.Module):
     A clip of one frame trains the frame encoder; a longer one trains the convolutions too.
     """
 
-    def __init__(self, network: Network, front_end: FrontEnd, stage: RefineStage) -> None:
+    def __init__(self, network: Network, augment: Augment, stage: RefineStage) -> None:
         super().__init__()
-        self._front_end, self._stage = front_end, stage
+        self._augment, self._stage = augment, stage
         self.spatial, features = network.spatial, network.spatial.features
         if stage.clip_frames > 1:
             self.standardise = network.sequence.standardise
@@ -91,14 +92,12 @@ class RefineObjective(nn.Module):
         self.head = nn.Linear(features, 1 + glosses * stage.phases)
 
     def forward(self, examples: Sequence[tuple[Tensor, int]]) -> dict[str, Tensor]:
-        device, augment = device_of(self), self._front_end.augment
+        device = device_of(self)
         clips = [clip.to(device, non_blocking=True) for clip, _ in examples]
-        if self._stage.clip_frames == 1:
-            features = encode(self.spatial, augment(torch.cat(clips), each=True))
-        else:
-            frames = encode(self.spatial, torch.cat([*map(augment, clips)]))
-            by_clip = self.standardise(frames).unflatten(0, (len(clips), -1))
-            features = self.temporal(by_clip, None)[0].mean(1)
+        features = encode(self.spatial, self._augment(clips))
+        if self._stage.clip_frames > 1:
+            by_clip = self.standardise(features).unflatten(0, (len(clips), -1))
+            features = self.temporal(by_clip).mean(1)
         labels = torch.tensor([label for _, label in examples], device=device)
         loss = nn.functional.cross_entropy(
             self.head(features), labels, label_smoothing=self._stage.label_smoothing

@@ -8,12 +8,14 @@ import torch
 
 from signgloss.errors import CorpusError, TrainingError
 from signgloss.machine import keep_heap
+from signgloss.model.engine.runtime import Device
 from signgloss.model.folder import checksum
 from signgloss.progress import say
 from signgloss.training.data.corpus import Corpus, open_corpus
 from signgloss.training.data.dataset import Dataset
-from signgloss.training.data.pictures import Pictures, survey
-from signgloss.training.network import Network, SpatialEncoder
+from signgloss.training.data.front_end import open_front_end
+from signgloss.training.data.survey import survey
+from signgloss.training.network import Network, SpatialEncoder, frame_encoder
 from signgloss.training.recipe import Recipe
 from signgloss.training.runner.checkpoints import Checkpoints
 from signgloss.training.runner.claim import claim, refuse_other_content
@@ -25,44 +27,48 @@ from signgloss.training.trainer import Trainer, stages
 
 
 def train(
-    corpus: Path,
+    corpus: Path | Corpus,
     out: Path,
     recipe: Recipe,
     *,
     max_steps: int | None = None,
     start_from: Path | None = None,
-) -> None:
-    """Train into the run folder `out`, or resume the same run there."""
+    device: Device = "auto",
+) -> float | None:
+    """Train into the run folder `out`, or resume the same run there. Returns the best dev WER."""
     run = Run(out)
     # run.json is read first, because it says whether the checkpoint is in a format we know.
     if (began := run.began()) and stages(began.plan.recipe) == run.read_state().finished:
-        refuse_other_content(run, _plan(open_corpus(corpus, began), recipe, max_steps, start_from))
+        refuse_other_content(run, _plan(_opened(corpus, run), recipe, max_steps, start_from))
         say(f"{out} is already finished")
-        return
-    try:
-        with open_trainer(corpus, out, recipe, max_steps, start_from) as trainer:
-            for stage in stages(recipe):
-                trainer.run_stage(stage)
-    except torch.OutOfMemoryError:
-        raise TrainingError("the GPU is out of memory; lower the stage's batch_size") from None
-    if (best := best_epoch(trainer.checkpoints.state.history)) and best.dev:
-        say(f"Best dev WER {best.dev['wer']:.1f}%: {best.stage}, epoch {best.epoch}")
+    else:
+        try:
+            with open_trainer(corpus, out, recipe, max_steps, start_from, device) as trainer:
+                for stage in stages(recipe):
+                    trainer.run_stage(stage)
+        except torch.OutOfMemoryError:
+            raise TrainingError("the GPU is out of memory; lower the stage's batch_size") from None
+    if not ((best := best_epoch(run.read_state().history)) and best.dev):
+        return None
+    say(f"Best dev WER {best.dev['wer']:.1f}%: {best.stage}, epoch {best.epoch}")
+    return best.dev["wer"]
 
 
 @contextmanager
 def open_trainer(
-    corpus_folder: Path,
+    given: Path | Corpus,
     out: Path,
     recipe: Recipe,
     max_steps: int | None = None,
     start_from: Path | None = None,
+    device: Device = "auto",
 ) -> Iterator[Trainer]:
     """Check and cache the corpus, and bring the network to where the run stands."""
     keep_heap()
     run, earlier = Run(out), Run(start_from) if start_from else None
-    corpus = open_corpus(corpus_folder, run.began())
+    corpus = _opened(given, run)
     plan = _plan(corpus, recipe, max_steps, start_from)
-    with join_processes() as processes, claim(run, plan, processes) as cache:
+    with join_processes(device) as processes, claim(run, plan, processes) as cache:
         state = run.read_state()
         # Before the corpus check, which times on the wrong clock may well fail.
         for warning in corpus.warnings():
@@ -70,10 +76,10 @@ def open_trainer(
         source = run if state.history else earlier
         architecture = recipe.model.untrained() if source else recipe.model
         # A wrong backbone or a failed download should show before the corpus is cached.
-        SpatialEncoder(architecture)
+        frame_encoder(architecture)
         # The weights that are kept were fitted to their run's frame rate and colour.
         spec = source.read_info().footage.input if source else survey(corpus, recipe.model)
-        data = Dataset(corpus, Pictures(spec, recipe.augment, cache), processes)
+        data = Dataset(corpus, open_front_end(spec), cache, processes)
         _check_rows(data, run, resumes=bool(state.history))
         say(f"{data.report()}; {processes.count} x {processes.device.type}")
 
@@ -85,12 +91,13 @@ def open_trainer(
         elif earlier:
             kept = inherit(network, data.vocabulary, earlier)
             say(f"Starting from {earlier.folder}, which knows {kept} of these glosses")
-        if recipe.model.pretrained:
+        if recipe.model.pretrained and isinstance(network.spatial, SpatialEncoder):
             network.spatial.freeze_earliest(recipe.model.frozen)
         network.eval().to(processes.device).spatial.to(memory_format=torch.channels_last)
         if processes.leads:
             run.write_info(
                 RunInfo(
+                    format=data.footage().least_format,
                     plan=plan,
                     corpus=corpus.folder.resolve(),
                     footage=data.footage(),
@@ -100,6 +107,10 @@ def open_trainer(
             )
         with closing(Checkpoints(run, state, network, leads=processes.leads)) as checkpoints:
             yield Trainer(recipe, max_steps, data, network, processes, checkpoints, cache)
+
+
+def _opened(corpus: Path | Corpus, run: Run) -> Corpus:
+    return corpus if isinstance(corpus, Corpus) else open_corpus(corpus, run.began())
 
 
 def _check_rows(data: Dataset, run: Run, *, resumes: bool) -> None:

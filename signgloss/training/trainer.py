@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from signgloss.evaluation.wer import Counts, count_errors
 from signgloss.model.search.beam import beam_search
@@ -56,11 +57,14 @@ class Trainer:
             return self._refine(name, alignment)
         return self._train_on_sentences(name, self.recipe.cma, alignment)
 
+    def _augment(self, videos: Sequence[Tensor]) -> Tensor:
+        return self.data.front_end.augment(videos, self.recipe.augment)
+
     def _refine(self, name: str, alignment: Alignment) -> None:
         recipe, stage = self.recipe, self.recipe.refine
         seeded(recipe.seed, name)
         examples = AlignedClips(self.data, recipe.augment, stage, alignment)
-        objective = RefineObjective(self.network, self.data.front_end, stage)
+        objective = RefineObjective(self.network, self._augment, stage)
         loop = Loop(name, stage, objective, self.checkpoints, self.processes)
         loop.run(examples, recipe.seed, self.max_steps)
 
@@ -68,13 +72,13 @@ class Trainer:
         recipe, data = self.recipe, self.data
         features = self._encode_corpus(name, stage.frozen_views) if stage.frozen_views else None
         examples = Sentences(data, recipe.augment, stage, alignment, features)
-        objective = SentenceObjective(self.network, data.front_end, stage, recipe.auxiliary)
+        objective = SentenceObjective(self.network, self._augment, stage, recipe.auxiliary)
 
         def score_dev() -> Counts:
             return sum(self.processes.divide(data.dev, partial(self._score, features)), Counts())
 
         loop = Loop(name, stage, objective, self.checkpoints, self.processes)
-        loop.run(examples, recipe.seed, self.max_steps, score_dev)
+        loop.run(examples, recipe.seed, self.max_steps, score_dev if data.dev else None)
 
     @torch.no_grad()
     def _score(self, cached: FeatureCache | None, clips: Sequence[Clip]) -> Iterator[Counts]:
@@ -83,7 +87,7 @@ class Trainer:
             if cached:
                 features = cached.read(clip.video, range(clip.frames))
             else:
-                (features,) = encode_views(self.network.spatial, data.front_end, clip)
+                (features,) = encode_views(self.network.spatial, data, clip)
             log_probs = self.network.sequence.alone(features.to(self.processes.device))
             best = beam_search(log_probs.cpu().numpy())[0]
             yield count_errors(clip.glosses, data.glosses(best.labels), data.protocol)
@@ -99,6 +103,8 @@ class Trainer:
         processes.wait()
         for clip, count in track(own, "encoding frames"):
             seeded(self.recipe.seed, name, clip.video)
-            cache.write(clip.video, encode_views(spatial, data.front_end, clip, count))
+            cache.write(
+                clip.video, encode_views(spatial, data, clip, [self.recipe.augment] * (count - 1))
+            )
         processes.wait()
         return cache

@@ -8,14 +8,16 @@ from collections.abc import Iterator
 
 from signgloss.options import Excerpt
 from signgloss.video.decoding import Source, decode, first_picture_time
-from signgloss.video.frame import Frame, InputSpec, Pixels
+from signgloss.video.frame import Frame, Input, InputSpec, LandmarkSpec, Pixels
 from signgloss.video.limits import Limits
 from signgloss.video.sampling import Sampler
 from signgloss.video.shaping import Shaper
 
 __all__ = [
     "Frame",
+    "Input",
     "InputSpec",
+    "LandmarkSpec",
     "Limits",
     "Pixels",
     "Sampler",

@@ -1,6 +1,7 @@
 """What comes out of a video, and what a model wants to be given."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import av
 import numpy as np
@@ -21,7 +22,7 @@ class Frame:
 
 
 class InputSpec(BaseModel):
-    """The video a model was trained on."""
+    """The input of a model that looks at pictures: the video that it was trained on."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -39,3 +40,15 @@ class InputSpec(BaseModel):
         """(..., resize, resize, channels) to (..., size, size, channels)."""
         margin = (self.resize - self.size) // 2
         return pictures[..., margin : margin + self.size, margin : margin + self.size, :]
+
+
+class LandmarkSpec(BaseModel):
+    """The input of a model that reads the hands' landmarks, wherever they are in the picture."""
+
+    model_config = ConfigDict(frozen=True)
+
+    front_end: Literal["hands"]
+    fps: float = Field(gt=0)
+
+
+Input = InputSpec | LandmarkSpec

@@ -16,13 +16,14 @@ from support import MODELS, SAMPLE, run
 
 from signgloss import DeviceError, ModelError
 from signgloss.model.engine import runtime
-from signgloss.model.engine.probe import deviation, made_up_pictures, pack, read_probe
+from signgloss.model.engine.probe import deviation, pack, read_probe
 from signgloss.model.engine.runtime import Graph, has_cuda_build, import_runtime
 from signgloss.model.engine.sessions import CUDA_SHAPES, Sessions, encode_padded
 from signgloss.model.features.pictures import Pictures
 from signgloss.model.folder import PROBE, ModelFolder, checksum
 from signgloss.model.meter import Meter
 from signgloss.options import Options
+from signgloss.training.data import pictures
 from signgloss.video import Frame
 
 MODEL = "isl-emergency"
@@ -219,7 +220,7 @@ def test_the_probe_is_small_and_holds_no_footage():
     folder = ModelFolder(MODEL)
     assert len(folder.read(PROBE)) < 50_000
     probe = read_probe(folder)
-    assert np.array_equal(probe[INT8].given, made_up_pictures(folder.card.input))
+    assert np.array_equal(probe[INT8].given, pictures.Pictures(folder.card.input).made_up())
     assert np.array_equal(probe["sequence.onnx"].given[:4], probe[INT8].expected)
 
 

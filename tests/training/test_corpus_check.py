@@ -8,7 +8,7 @@ from support import as_begun_by_0_2, counting, pictures_of, tiny_recipe, write_f
 
 from signgloss import CorpusError, TrainingError
 from signgloss.training.data.corpus import open_corpus
-from signgloss.training.data.pictures import survey
+from signgloss.training.data.survey import survey
 from signgloss.training.train import open_trainer
 
 

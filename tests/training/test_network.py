@@ -7,11 +7,13 @@ import torchvision
 from hypothesis import given
 from hypothesis import strategies as st
 from support import tiny_recipe
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from signgloss import TrainingError
 from signgloss.evaluation.wer import Counts
 from signgloss.model.search.timing import steps_in
 from signgloss.training import encoding
+from signgloss.training.blstm import run_blstm
 from signgloss.training.data.pictures import augment_pictures
 from signgloss.training.export import graphs, precisions
 from signgloss.training.export.fitting import choose_precision
@@ -31,10 +33,27 @@ def test_a_sentence_scores_the_same_alone_and_in_a_padded_batch(lengths):
         assert torch.allclose(model.alone(sentence), padded[:steps], atol=1e-5)
 
 
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=4))
+def test_the_blstm_gives_what_torch_does_for_packed_sequences(lengths):
+    torch.manual_seed(0)
+    blstm = torch.nn.LSTM(3, 4, 2, bidirectional=True, batch_first=True)
+    padded, lengths = torch.randn(len(lengths), max(lengths), 3), torch.tensor(lengths)
+    packed = pack_padded_sequence(padded, lengths, batch_first=True, enforce_sorted=False)
+    expected, found = (
+        pad_packed_sequence(blstm(packed)[0], True)[0],
+        run_blstm(blstm, padded, lengths),
+    )
+    assert torch.allclose(found, expected, atol=1e-5)
+    gradients = (
+        torch.autograd.grad(x.square().sum(), [*blstm.parameters()]) for x in (found, expected)
+    )
+    assert all(torch.allclose(a, b, atol=1e-4) for a, b in zip(*gradients, strict=True))
+
+
 def test_the_convolutions_see_sixteen_frames():
     torch.manual_seed(0)
     frames = torch.randn(1, 64, 4, requires_grad=True)
-    TemporalEncoder(4, 32)(frames, None)[0][0, 8].sum().backward()
+    TemporalEncoder(4, 32)(frames)[0, 8].sum().backward()
     assert frames.grad.any(dim=2).sum() == 16
 
 

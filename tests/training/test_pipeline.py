@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from support import run, serving
+from support import TINY, run, serving
 
 from signgloss import CorpusError, ModelError, Recognizer, TrainingError
 from signgloss.model.engine.probe import read_probe
@@ -48,6 +48,14 @@ def test_the_served_model_has_learned_and_scores_as_it_does_in_process(made):
     assert served | {"latency": None} == local | {"latency": None}
     assert local["words"] > 40
     assert local["wer"] < 35
+
+
+def test_a_model_that_has_not_learned_is_not_announced_as_a_success(corpus, tmp_path):
+    trained = run("train", corpus, "--out", tmp_path / "run", "--recipe", TINY, "--max-steps", 1)
+    exported = run("export", tmp_path / "run", "--out", tmp_path / "model", "--compact")
+    for said in (trained.stderr, exported.stderr):
+        assert "this model has not learned" in said
+        assert "Next:" not in said
 
 
 def test_the_model_folder_has_every_precision_with_their_dev_scores(made):

@@ -43,5 +43,5 @@ def test_a_wrong_setting_is_named(setting, cause):
 
 
 def test_an_unknown_recipe_lists_the_known_ones():
-    with pytest.raises(TrainingError, match="paper, quick, resnet18"):
+    with pytest.raises(TrainingError, match="hands, paper, quick, resnet18"):
         load_recipe("quik")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from signgloss.corpus.glosses import unknown_glosses
 from signgloss.corpus.info import LOG, CorpusInfo
-from signgloss.corpus.prepare.draft import Draft, Entry
+from signgloss.corpus.prepare.draft import Draft, Entry, Remarks
 from signgloss.corpus.spreadsheet import write_table
 from signgloss.errors import CorpusError
 from signgloss.files import staged_folder
@@ -22,13 +22,16 @@ def prepare(importer: Callable[[Draft], None], out: Path) -> Draft:
             # Paths that climb with ".." must start from where the corpus really is.
             _write(draft, out.resolve())
         except CorpusError as error:
-            # What was left out is often why too little remains.
-            causes = _lines("left out", draft.left_out, _MOST_SHOWN)
-            raise CorpusError("\n".join([str(error), *causes])) from None
+            raise with_causes(error, draft) from None
     return draft
 
 
-def remarks(draft: Draft, most: int | None = _MOST_SHOWN) -> list[str]:
+def with_causes(error: CorpusError, draft: Remarks) -> CorpusError:
+    """What was left out is often why too little remains."""
+    return CorpusError("\n".join([str(error), *_lines("left out", draft.left_out, _MOST_SHOWN)]))
+
+
+def remarks(draft: Remarks, most: int | None = _MOST_SHOWN) -> list[str]:
     return [*_lines("left out", draft.left_out, most), *_lines("note", draft.notes, most)]
 
 
@@ -48,7 +51,7 @@ def _write(draft: Draft, home: Path) -> None:
         if warning := unknown_glosses(split, signed, vocabulary):
             draft.notes.append(warning)
         write_table(draft.folder / f"{split}.csv", [_row(e, home) for e in entries.values()])
-    CorpusInfo(protocol=draft.protocol).write(draft.folder)
+    CorpusInfo(protocol=draft.protocol, splicing=draft.splicing).write(draft.folder)
     log = "".join(f"{line}\n" for line in remarks(draft, most=None))
     (draft.folder / LOG).write_text(log, encoding="utf-8", errors="backslashreplace")
 
@@ -59,6 +62,8 @@ def _row(entry: Entry, home: Path) -> dict[str, str]:
         row |= {"start": f"{entry.span[0]:.3f}", "end": f"{entry.span[1]:.3f}"}
     if entry.fps:
         row["fps"] = f"{entry.fps:g}"
+    if entry.excerpt:
+        row |= {name: str(value) for name, value in entry.excerpt if value}
     return row | {"glosses": " ".join(entry.glosses)}
 
 

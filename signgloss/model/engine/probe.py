@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from signgloss.errors import DeviceError, ModelError
 from signgloss.model.folder import PROBE, ModelFolder
 from signgloss.model.search.beam import Floats
-from signgloss.video import InputSpec, Pixels
 
-PICTURES = 4
+FRAMES = 4
 # Odd before both poolings, so each has a partial window, which libraries treat differently.
 SEQUENCE_FRAMES = 13
 
@@ -55,17 +54,6 @@ def deviation(actual: Floats, expected: Floats) -> float:
 
 def repeat(rows: NDArray[Any], count: int) -> NDArray[Any]:
     return rows[np.arange(count) % len(rows)]
-
-
-def made_up_pictures(spec: InputSpec) -> Pixels:
-    """Random tiles, of another size in each picture. Footage would put faces in the model."""
-    random, pictures = np.random.default_rng(0), []
-    for index in range(PICTURES):
-        tiles = 3 << index
-        colours = random.integers(0, 256, (tiles, tiles, spec.channels), np.uint8)
-        tile_at = np.arange(spec.size) * tiles // spec.size
-        pictures.append(colours[tile_at][:, tile_at])
-    return np.stack(pictures)
 
 
 def pack(trials: list[Trial]) -> bytes:

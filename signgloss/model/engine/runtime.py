@@ -57,6 +57,11 @@ class Graph:
         self._input: str = source.name
         self.input_width: int = source.shape[-1]
 
+    def blank_input(self) -> NDArray[Any]:
+        """Zeros for one frame."""
+        source = self._session.get_inputs()[0]
+        return np.zeros((1, *source.shape[1:]), np.uint8 if "uint8" in source.type else np.float32)
+
     def __call__(self, value: NDArray[Any]) -> Floats:
         try:
             result: Floats = self._session.run(None, {self._input: value})[0]

@@ -4,24 +4,23 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from signgloss.errors import DeviceError, ModelError, OptionError
 from signgloss.machine import trim_heap, usable_cores
 from signgloss.model.engine.probe import (
-    PICTURES,
+    FRAMES,
     SEQUENCE_FRAMES,
     Trial,
-    made_up_pictures,
     read_probe,
 )
 from signgloss.model.engine.runtime import Device, Graph, Hardware, has_cuda_build
 from signgloss.model.folder import NOVELTY, SEQUENCE, ModelFolder, Precision, encoder_file
 from signgloss.model.search.beam import Floats
 from signgloss.model.search.timing import steps_in
-from signgloss.video import Pixels
 
 
 class Sessions:
@@ -63,14 +62,16 @@ class Sessions:
         self.workers = 1 if device == "cuda" else usable_cores()
         folder = self._folder
         open_encoder = partial(Graph, folder.verified(encoder_file(precision)), device)
-        self._encoder: Encoder
+        first = open_encoder()
+        self._encoder: Encoder = first
+        self._blank_input = first.blank_input()
         if shapes:
             # A CUDA convolution keeps the plan for its last shape only, so each has its own graph.
-            self._encoder = partial(encode_padded, {frames: open_encoder() for frames in shapes})
-        else:
-            self._encoder = open_encoder()
+            graphs = {shapes[0]: first} | {frames: open_encoder() for frames in shapes[1:]}
+            self._encoder = partial(encode_padded, graphs)
         # It runs after a video's last frame, when the encoder's cores are idle.
         self._sequence = Graph(folder.verified(SEQUENCE), device, threads=min(2, self.workers))
+        self.width = self._sequence.input_width
         # One small matrix product is not worth a trip to the GPU.
         checks_novelty = folder.card.most_novelty is not None
         self._novelty = Graph(folder.verified(NOVELTY), "cpu") if checks_novelty else None
@@ -83,10 +84,10 @@ class Sessions:
 
     def check(self) -> None:
         """Run every graph and chunk shape once. A wrong or failed one raises `DeviceError`."""
-        folder, width = self._folder, self._sequence.input_width
+        folder, width = self._folder, self.width
         encoder = encoder_file(self.precision)
-        trial = self._probe.get(encoder) or Trial(encoder, made_up_pictures(folder.card.input))
-        for frames in self._shapes or [PICTURES]:
+        trial = self._probe.get(encoder) or Trial(encoder, self._blank_input)
+        for frames in self._shapes or [FRAMES]:
             trial.repeated(frames).run(self._encode_now, (frames, width), self.device)
 
         features = np.ones((SEQUENCE_FRAMES, width), np.float32)
@@ -97,13 +98,13 @@ class Sessions:
             trial = self._probe.get(NOVELTY) or Trial(NOVELTY, features)
             trial.run(self._novelty, (len(trial.given),), "cpu")
 
-    def encode(self, pictures: Pixels) -> Future[Floats]:
-        """(frames, size, size, channels) to (frames, features), in the background."""
-        return self._pool.submit(self._encoder, pictures)
+    def encode(self, inputs: NDArray[Any]) -> Future[Floats]:
+        """A front end's inputs to (frames, features), in the background."""
+        return self._pool.submit(self._encoder, inputs)
 
-    def _encode_now(self, pictures: Pixels) -> Floats:
+    def _encode_now(self, inputs: NDArray[Any]) -> Floats:
         # On a worker, because CUDA sets up its libraries for each thread.
-        return self.encode(pictures).result()
+        return self.encode(inputs).result()
 
     def log_probs(self, features: Floats) -> Floats:
         """One clip's (frames, features) to (steps, classes).
@@ -117,18 +118,18 @@ class Sessions:
         return self._novelty(features).tolist() if self._novelty else []
 
 
-Encoder = Callable[[Pixels], Floats]
+Encoder = Callable[[NDArray[Any]], Floats]
 
 # The longest is the usual chunk. The others save work at the end of a video.
 CUDA_SHAPES = (8, 16, 32)
 
 
-def encode_padded(encoders: Mapping[int, Encoder], pictures: Pixels) -> Floats:
+def encode_padded(encoders: Mapping[int, Encoder], inputs: NDArray[Any]) -> Floats:
     """Each encoder is given exactly its number of frames. No frame affects another's features."""
     longest, features = max(encoders), []
-    for start in range(0, len(pictures), longest):
-        chunk = pictures[start : start + longest]
+    for start in range(0, len(inputs), longest):
+        chunk = inputs[start : start + longest]
         frames = min(shape for shape in encoders if shape >= len(chunk))
-        padded = np.pad(chunk, [(0, frames - len(chunk)), (0, 0), (0, 0), (0, 0)])
+        padded = np.pad(chunk, [(0, frames - len(chunk)), *[(0, 0)] * (chunk.ndim - 1)])
         features.append(encoders[frames](padded)[: len(chunk)])
     return np.concatenate(features)

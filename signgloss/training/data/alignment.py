@@ -40,7 +40,10 @@ def align_corpus(network: Network, data: Dataset, processes: Processes, path: Pa
 def _align(network: Network, data: Dataset, clips: Sequence[Clip]) -> Iterator[Spans]:
     gloss_frames = data.footage().gloss_frames
     for clip in track(clips, "aligning"):
-        (features,) = encode_views(network.spatial, data.front_end, clip)
+        if clip.signing:
+            yield [(clip.signing.start, clip.signing.stop)]
+            continue
+        (features,) = encode_views(network.spatial, data, clip)
         spikes = force_align(network.sequence.alone(features).cpu().numpy(), data.labels(clip))
         yield [(int(start), int(end)) for start, end in widen(spikes, clip.frames, gloss_frames)]
 

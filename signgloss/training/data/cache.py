@@ -12,11 +12,13 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load, save
 from torch import Tensor
 
 from signgloss.errors import TrainingError
 from signgloss.files import write_atomically
+
+_MOST_VIDEOS_HELD = 2000
 
 
 class _Cache:
@@ -96,3 +98,27 @@ class FeatureCache(_Cache):
         with safe_open(self._folder / video, "pt") as file:
             features: Tensor = file.get_slice("views")[view]
         return features[list(frames)].float()
+
+
+class LandmarkCache(InputCache):
+    """Rows of floats. They are small, so those that were read stay in memory, up to a limit."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._held: dict[str, NDArray[np.float32]] = {}
+
+    def write(self, video: str, inputs: Iterable[NDArray[Any]]) -> None:
+        self._write(video, rows=torch.from_numpy(np.stack([*inputs])))
+
+    def length(self, video: str) -> int:
+        return len(self._rows(video))
+
+    def read(self, video: str, frames: Iterable[int]) -> Tensor:
+        return torch.from_numpy(self._rows(video)[[*frames]])
+
+    def _rows(self, video: str) -> NDArray[np.float32]:
+        if (rows := self._held.get(video)) is None:
+            rows = load((self._folder / video).read_bytes())["rows"].numpy()
+            if len(self._held) < _MOST_VIDEOS_HELD:
+                self._held[video] = rows
+        return rows

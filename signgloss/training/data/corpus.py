@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from signgloss.corpus.clock import clock_warning, read_rows_as_0_2
-from signgloss.corpus.info import ScoringProtocol, read_protocol
+from signgloss.corpus.info import ScoringProtocol, Splicing, read_info
 from signgloss.corpus.manifest import Sentence, read_rows
 from signgloss.errors import CorpusError
 from signgloss.files import exists, is_dir
@@ -25,7 +25,19 @@ class Corpus:
     """Each split's sentences, with what is wrong in place of a bad row. Test may be absent."""
     fingerprint: str
     """Changes with the rows of train and dev, the protocol or a video's size; not with a move."""
+    splicing: Splicing | None = None
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        folder: Path,
+        protocol: ScoringProtocol,
+        rows: dict[str, Rows],
+        splicing: Splicing | None,
+    ) -> Corpus:
+        mark = f"reading 2{splicing or ''}".encode()
+        return cls(folder, protocol, rows, _fingerprint(protocol, rows, mark), splicing)
 
     def sentences(self, split: str) -> list[Sentence]:
         return [row for row in self.rows[split] if isinstance(row, Sentence)]
@@ -39,7 +51,8 @@ class Corpus:
 
 def open_corpus(folder: Path, run: RunInfo | None = None) -> Corpus:
     """A `run` that release 0.2.0 began goes on with the glosses and frames that it began with."""
-    protocol = read_protocol(folder)
+    info = read_info(folder)
+    protocol = info.protocol
     splits = ["train", "dev", *(["test"] if exists(folder / "test.csv") else [])]
     manifests = {split: folder / f"{split}.csv" for split in splits}
     if run:
@@ -47,7 +60,7 @@ def open_corpus(folder: Path, run: RunInfo | None = None) -> Corpus:
         if (began := _fingerprint(protocol, literal, mark=b"")) == run.plan.corpus_fingerprint:
             return _as_0_2(Corpus(folder, protocol, {}, began), manifests, run.footage.input.fps)
     rows = {split: read_rows(manifest) for split, manifest in manifests.items()}
-    corpus = Corpus(folder, protocol, rows, _fingerprint(protocol, rows, mark=b"reading 2"))
+    corpus = Corpus.of(folder, protocol, rows, info.splicing)
     # No row is left out for this: its frames are good, and `model.fps` is not their rate.
     for split in splits:
         for sentence in filter(_lacks_rate, corpus.sentences(split)):

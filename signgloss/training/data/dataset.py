@@ -4,7 +4,8 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from statistics import mean
 
 import torch
@@ -22,9 +23,12 @@ from signgloss.training.data.front_end import FrontEnd
 from signgloss.training.data.scenes import SCENE_FRAMES
 from signgloss.training.runner.processes import Processes
 from signgloss.training.seeds import seeded
+from signgloss.video import InputSpec
 
 _MOST_SCENES = 400
 _SAMPLED_FOR_SIZE = 16
+MOST_SPLICED_SIGNS = 5
+NO_HAND = "no raised hand was found in it"
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Clip:
     frames: int
     glosses: tuple[str, ...] = ()
     signer: str = ""
+    signing: range = range(0)
+    """Where its sign is, if sentences are spliced from it."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +55,15 @@ class _Row:
 class Dataset:
     """Reads every video once before the first step, and lists all that is wrong."""
 
-    def __init__(self, corpus: Corpus, front_end: FrontEnd, processes: Processes) -> None:
-        self.front_end, self.spec, self.inputs = front_end, front_end.spec, front_end.cache
-        self.protocol = corpus.protocol
+    def __init__(
+        self, corpus: Corpus, front_end: FrontEnd, cache: Path, processes: Processes
+    ) -> None:
+        self.front_end, self.spec, self.inputs = (
+            front_end,
+            front_end.spec,
+            front_end.open_cache(cache),
+        )
+        self.protocol, self.splicing = corpus.protocol, corpus.splicing
         self._processes = processes
         rows = [
             _Row(split, f"{split}-{at}", sentence)
@@ -67,6 +79,7 @@ class Dataset:
             else:
                 clips[row.split].append(outcome)
         self.train, self.dev, self.left_out = clips["train"], clips["dev"], problems["train"]
+        self.signs = [clip for clip in self.train if clip.signing]
         readable = {clip.video for clip in self.train}
         self.left_out_rows = [
             at for at, row in enumerate(rows) if row.split == "train" and row.video not in readable
@@ -94,19 +107,29 @@ class Dataset:
 
     def footage(self) -> Footage:
         signed = [clip for clip in self.train if clip.glosses]
+        frames = sum(len(clip.signing) or clip.frames for clip in signed)
+        gloss_frames = frames / sum(len(clip.glosses) for clip in signed)
+        spliced = round(MOST_SPLICED_SIGNS * gloss_frames) if self.signs else 0
+        longest = max(clip.frames for clip in (signed if self.signs else self.train))
         return Footage(
-            input=self.spec,
-            gloss_frames=sum(c.frames for c in signed) / sum(len(c.glosses) for c in signed),
-            sentence_frames=max(clip.frames for clip in self.train),
+            input=self.spec, gloss_frames=gloss_frames, sentence_frames=max(spliced, longest)
         )
 
     def report(self) -> str:
         silent = sum(not clip.glosses for clip in self.train)
+        spliced = f"{len(self.signs)} single signs to splice, " if self.signs else ""
+        kind = (
+            "hands"
+            if not isinstance(self.spec, InputSpec)
+            else "grey"
+            if self.spec.grey
+            else "colour"
+        )
         summary = (
-            f"{len(self.train)} training sentences ({silent} with no signing, "
+            f"{len(self.train)} training sentences ({spliced}{silent} with no signing, "
             f"{len(self.left_out)} left out) and {len(self.dev)} dev; "
             f"{len(self.vocabulary)} glosses; {self.spec.fps:g} fps, "
-            f"{'grey' if self.spec.grey else 'colour'}; {self.protocol} scoring"
+            f"{kind}; {self.protocol} scoring"
         )
         lines = [f"left out: {problem}" for problem in self.left_out]
         if self._unknown:
@@ -153,7 +176,12 @@ class Dataset:
                 f"its glosses need {needed} frames, and it has {frames} at {self.spec.fps:g} fps; "
                 "correct the label or raise model.fps"
             )
-        return Clip(row.video, frames, sentence.glosses, sentence.signer)
+        clip = Clip(row.video, frames, sentence.glosses, sentence.signer)
+        if row.split != "train" or not sentence.glosses:
+            return clip
+        if not (signing := self.front_end.signing(self.inputs, row.video)):
+            return sentence.blame(NO_HAND)
+        return replace(clip, signing=signing) if self.splicing and len(clip.glosses) == 1 else clip
 
     def _draw_scenes(self, count: int) -> list[Clip]:
         by_signer = defaultdict(list)

@@ -8,19 +8,22 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
-from typing import NamedTuple
+from itertools import accumulate, chain, pairwise
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
 
 from signgloss.model.search.beam import BLANK, Labels
-from signgloss.model.search.timing import fewest_frames
+from signgloss.model.search.timing import STRIDE, fewest_frames
 from signgloss.training.data.alignment import Alignment
 from signgloss.training.data.cache import FeatureCache
 from signgloss.training.data.dataset import Clip, Dataset
+from signgloss.training.data.splicing import Splicer, idle_stretch
 from signgloss.training.pseudo import Donors, Piece, frames_of, labels_of, pseudo_pair
 from signgloss.training.recipe import Augmentation, CmaStage, RefineStage, SentenceStage
+
+type _Item = Clip | Literal["spliced", "empty scene"]
 
 
 class Example(NamedTuple):
@@ -48,13 +51,16 @@ class Sentences:
         self._data, self._how, self._stage = data, how, stage
         self._alignment, self._features = alignment, features
         self._donors = Donors(chain.from_iterable(alignment.values()))
+        self._splicer = Splicer(data) if data.signs else None
 
-    def draw_epoch(self, rng: random.Random) -> list[Clip | None]:
-        """None stands for an empty scene."""
-        items = [*self._data.train, *[None] * math.ceil(self._how.empty * len(self._data.train))]
+    def draw_epoch(self, rng: random.Random) -> list[_Item]:
+        data = self._data
+        items: list[_Item] = [clip for clip in data.train if not clip.signing]
+        items += ["spliced"] * (data.splicing.sentences if data.splicing and data.signs else 0)
+        items += ["empty scene"] * math.ceil(self._how.empty * len(items))
         return rng.sample(items, len(items))
 
-    def load(self, item: Clip | None, rng: random.Random) -> Example:
+    def load(self, item: _Item, rng: random.Random) -> Example:
         stage, real = self._stage, self._real_video(item, rng)
         stride = rng.randint(1, stage.sparsest) if stage.sparsest > 1 else 1
         real = thin_out(real, stride, rng)
@@ -71,12 +77,19 @@ class Sentences:
             if stage.variant != "video":
                 labels.append(labels_of(pseudo))
         read = partial(self._features.read, view=view) if self._features else self._data.inputs.read
-        return gather(videos, labels, read)
+        front_end = self._data.front_end
+        shared = front_end.frames_stand_alone or bool(self._features)
+        between = partial(front_end.transition, rng=rng) if self._splicer else None
+        return gather(videos, labels, read, between, shared=shared)
 
-    def _real_video(self, clip: Clip | None, rng: random.Random) -> list[Piece]:
+    def _real_video(self, clip: _Item, rng: random.Random) -> list[Piece]:
         how, scenes = self._how, self._data.scenes
-        if clip is None:
+        if clip == "spliced" and self._splicer:
+            return self._splicer.sentence(rng)
+        if isinstance(clip, str):
             return [empty_stretch(scenes, rng.choice(self._data.train).frames, rng)]
+        if self._splicer and not clip.glosses:  # It may be minutes long.
+            return retime([idle_stretch(clip, round(10 * self._data.spec.fps), rng)], how, rng)
         whole = [Piece(clip.video, range(clip.frames), self._data.labels(clip))]
         # People also walk into the picture and out of it.
         before, after = (
@@ -155,13 +168,42 @@ def gather(
     videos: Sequence[Sequence[Piece]],
     labels: list[Labels],
     read: Callable[[str, list[int]], Tensor],
+    between: Callable[[Tensor, Tensor, bool], Tensor] | None = None,
+    *,
+    shared: bool = True,
 ) -> Example:
-    """Read the frames that `videos` show. Those they have in common are read and encoded once."""
-    shown = [frames_of(pieces) for pieces in videos]
-    distinct = sorted({frame for frames in shown for frame in frames})
+    """Read the frames that `videos` show, and put what `between` gives at each cut.
+
+    If they are `shared`, a frame is encoded once however often it is shown.
+    """
+    distinct = sorted({frame for pieces in videos for frame in frames_of(pieces)})
     wanted = defaultdict(list)
     for video, frame in distinct:
         wanted[video].append(frame)
     place = {frame: at for at, frame in enumerate(distinct)}
-    inputs = torch.cat([read(video, frames) for video, frames in wanted.items()])
-    return Example(inputs, [[place[frame] for frame in frames] for frames in shown], labels)
+    inputs = [torch.cat([read(video, frames) for video, frames in wanted.items()])]
+    shown: list[list[int]] = []
+    count = len(distinct)
+    for pieces in videos:
+        places: list[int] = []
+        for last, piece in zip([None, *pieces], pieces, strict=False):
+            own = [place[piece.video, frame] for frame in piece.frames]
+            if between and last and not _goes_on(last, piece):
+                repeat = bool(piece.labels) and piece.labels == last.labels
+                inputs.append(between(inputs[0][places[-1]], inputs[0][own[0]], repeat))
+                places += range(count, count := count + len(inputs[-1]))
+            places += own
+        shown.append(places)
+    if shared:
+        return Example(torch.cat(inputs), shown, labels)
+    ends = pairwise(accumulate(map(len, shown), initial=0))
+    return Example(
+        torch.cat(inputs)[torch.tensor([*chain(*shown)])],
+        [[*range(*each)] for each in ends],
+        labels,
+    )
+
+
+def _goes_on(last: Piece, piece: Piece) -> bool:
+    """Allowing for the frames that a change of speed drops."""
+    return last.video == piece.video and 0 < piece.frames[0] - last.frames[-1] <= STRIDE

@@ -2,50 +2,30 @@
 
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import median_low
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid, grid_sample, interpolate
 
-from signgloss.corpus.footage import look_at
 from signgloss.corpus.manifest import Sentence
-from signgloss.errors import CorpusError, OptionError, VideoError
+from signgloss.model.engine.probe import FRAMES
 from signgloss.training.data.cache import InputCache, PictureCache
-from signgloss.training.data.corpus import Corpus
 from signgloss.training.data.scenes import draw_scene
-from signgloss.training.recipe import Architecture, Augmentation
+from signgloss.training.recipe import Augmentation
 from signgloss.video import InputSpec, Pixels, read_pictures
-
-_SURVEYED = 32
-
-
-def survey(corpus: Corpus, architecture: Architecture) -> InputSpec:
-    """The frame rate, shape and colour that suit a corpus. The corpus check names bad rows."""
-    sentences = corpus.sentences("train")
-    looks, problems = [], [row for row in corpus.rows["train"] if isinstance(row, str)]
-    for sentence in sentences[:: max(1, len(sentences) // _SURVEYED)]:
-        try:
-            looks.append(look_at(sentence.video, sentence.excerpt))
-        except (VideoError, OptionError) as error:
-            problems.append(sentence.blame(error))
-    if not looks:
-        raise CorpusError("\n".join(problems))
-    return InputSpec(
-        fps=architecture.fps or median_low(look.fps for look in looks),
-        aspect=median_low(look.width / look.height for look in looks),
-        resize=architecture.resize,
-        size=architecture.size,
-        grey=all(look.grey for look in looks),
-    )
 
 
 class Pictures:
-    def __init__(self, spec: InputSpec, how: Augmentation, cache: Path) -> None:
-        self.spec, self._how = spec, how
-        self.cache: InputCache = PictureCache(cache / "frames")
+    frames_stand_alone = True
+
+    def __init__(self, spec: InputSpec) -> None:
+        self.spec = spec
+
+    def open_cache(self, folder: Path) -> InputCache:
+        return PictureCache(folder / "frames")
 
     def read(self, sentence: Sentence) -> Iterator[Pixels]:
         return read_pictures(sentence.video, self.spec, sentence.excerpt)
@@ -53,11 +33,33 @@ class Pictures:
     def plain(self, inputs: Tensor) -> Tensor:
         return torch.from_numpy(self.spec.centre(inputs.numpy()))
 
-    def augment(self, inputs: Tensor, *, each: bool = False) -> Tensor:
-        return augment_pictures(inputs, self.spec.size, self._how, each=each)
+    def augment(self, videos: Sequence[Tensor], how: Augmentation) -> Tensor:
+        if all(len(video) == 1 for video in videos):
+            return augment_pictures(torch.cat([*videos]), self.spec.size, how, each=True)
+        return torch.cat([augment_pictures(v, self.spec.size, how, each=False) for v in videos])
+
+    def signing(self, cache: InputCache, video: str) -> range:
+        return range(cache.length(video))
+
+    def transition(self, last: Tensor, first: Tensor, repeat: bool, rng: random.Random) -> Tensor:
+        """One blended frame softens the cut. It suits cached features as well."""
+        return torch.lerp(last.float(), first.float(), 0.5).to(last.dtype)[None]
 
     def empty_scene(self, footage: Tensor, rng: random.Random) -> Tensor:
         return draw_scene(footage, rng)
+
+    def made_up(self) -> Pixels:
+        """Random tiles, of another size in each picture."""
+        spec, rng, pictures = self.spec, np.random.default_rng(0), []
+        for index in range(FRAMES):
+            tiles = 3 << index
+            colours = rng.integers(0, 256, (tiles, tiles, spec.channels), np.uint8)
+            tile_at = np.arange(spec.size) * tiles // spec.size
+            pictures.append(colours[tile_at][:, tile_at])
+        return np.stack(pictures)
+
+    def files(self) -> dict[str, bytes]:
+        return {}
 
 
 def _spread(limit: float, *shape: int) -> Tensor:

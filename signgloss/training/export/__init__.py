@@ -8,6 +8,7 @@ from signgloss.model.engine.runtime import import_runtime
 from signgloss.model.folder import VOCABULARY, Card
 from signgloss.progress import say
 from signgloss.training.data.corpus import open_corpus
+from signgloss.training.data.front_end import open_front_end
 from signgloss.training.export.fitting import fit, seal
 from signgloss.training.export.graphs import write_graphs
 from signgloss.training.runner.run import Run
@@ -25,24 +26,27 @@ def export(
     """Write the new folder `out`, whole or not at all. `compact` keeps one encoder, the CPU's."""
     refuse_existing(out, TrainingError)
     import_runtime()
-    run = Run(run_folder)
-    info, network = run.read_info(), run.load_best()
-    corpus, recipe = corpus or info.corpus, info.plan.recipe
-    if not is_dir(corpus):
+    info = Run(run_folder).read_info()
+    if not is_dir(corpus := corpus or info.corpus):
         raise CorpusError(f"the corpus is not at {corpus}; give its place with --corpus")
-    manifests = open_corpus(corpus, info)
+    manifests, mirrored = open_corpus(corpus, info), info.plan.recipe.augment.flip
     for warning in manifests.warnings():
         say(warning)
-    about = dict(info.footage, description=description, recipe=recipe.model_dump())
-
     with staged_folder(out, TrainingError) as folder:
-        write_graphs(network, info.footage.input, folder)
-        (folder / VOCABULARY).write_bytes("".join(f"{g}\n" for g in info.vocabulary).encode())
-        seal(folder, Card(**about, cpu_precision="fp32", checksums={}, dev={}))
+        write_draft(Run(run_folder), folder, description)
         return fit(
-            folder,
-            manifests,
-            compact=compact,
-            mirrored=recipe.augment.flip,
-            language_model=language_model,
+            folder, manifests, compact=compact, mirrored=mirrored, language_model=language_model
         )
+
+
+def write_draft(run: Run, folder: Path, description: str) -> None:
+    """The first half: a model that works, in fp32 and with nothing fitted."""
+    info = run.read_info()
+    footage = info.footage
+    write_graphs(run.load_best(), open_front_end(footage.input), folder)
+    (folder / VOCABULARY).write_bytes("".join(f"{g}\n" for g in info.vocabulary).encode())
+    about = dict(footage, description=description, recipe=info.plan.recipe.model_dump())
+    seal(
+        folder,
+        Card(**about, format=footage.least_format, cpu_precision="fp32", checksums={}, dev={}),
+    )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy, logsigmoid
+from torch.nn.functional import binary_cross_entropy, logsigmoid, normalize
 
 from signgloss.evaluation.protocols import normalise
 from signgloss.evaluation.wer import align_glosses
@@ -107,9 +107,23 @@ class Distance(nn.Module):
         return ((features - self.mean) @ self.whitening).square().mean(1).sqrt()
 
 
+class Nearest(nn.Module):
+    """(frames, D) to (frames,): the distance to the nearest of these features (Sun et al., 2022).
+
+    Every video of hands is much alike on average. An unknown sign is only far from each known one.
+    """
+
+    def __init__(self, features: Tensor) -> None:
+        super().__init__()
+        self.known = nn.Parameter(normalize(features).unique(dim=0))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return 1 - (normalize(features) @ self.known.T).amax(1)
+
+
 @torch.no_grad()
 def most_novelty(
-    distance: Distance, dev: DevSet, fusion: Fusion | None, gloss_frames: float
+    distance: nn.Module, dev: DevSet, fusion: Fusion | None, gloss_frames: float
 ) -> float:
     """Three standard deviations past a usual dev sentence, unmoved by a few odd ones."""
     found = []

@@ -8,19 +8,19 @@ from signgloss.corpus.manifest import Sentence
 from signgloss.errors import CorpusError, OptionError, VideoError
 from signgloss.evaluation.wer import Counts, count_errors
 from signgloss.model.engine.sessions import Sessions
-from signgloss.model.features import Features, FrontEnd
+from signgloss.model.features import Features
 from signgloss.model.features.cascade import EVERY_FRAME, Cascade
 from signgloss.model.folder import Footage, ModelFolder
 from signgloss.model.meter import Meter
 from signgloss.model.recognition import recognize
-from signgloss.model.recognizer import open_front_end
 from signgloss.model.recording import Recording
 from signgloss.model.search.beam import Floats, Labels
 from signgloss.model.search.language_model import Fusion
 from signgloss.model.search.ranking import Reading
 from signgloss.options import Options
 from signgloss.progress import track
-from signgloss.video import read_frames
+from signgloss.training.data.front_end import open_front_end
+from signgloss.training.export.inputs import encode, inputs_of
 
 _OPTIONS = Options(top_k=1)
 
@@ -80,10 +80,10 @@ class DevSet:
         protocol: ScoringProtocol,
     ) -> DevSet:
         """Every frame, in the precision of `sessions`."""
-        seen, failures, front_end = [], [], open_front_end(folder, sessions)
+        seen, failures, front_end = [], [], open_front_end(folder.card.input)
         for each in track(sentences, f"encoding dev in {sessions.precision}"):
             try:
-                features = _every_frame(front_end, folder.card.input.fps, each)
+                features = encode(sessions, inputs_of(front_end, each))
                 seen.append(Seen(each, features, folder.card, sessions))
             except (VideoError, OptionError) as error:
                 failures.append(each.blame(error))
@@ -107,9 +107,3 @@ class DevSet:
     def share_encoded(self) -> float:
         """Of the frames, by the scores so far."""
         return sum(len(s.looked_at) for s in self.seen) / sum(s.frames for s in self.seen)
-
-
-def _every_frame(front_end: FrontEnd, fps: float, sentence: Sentence) -> Floats:
-    options = Options(**dict(sentence.excerpt), cascade=False)
-    features = front_end.features(read_frames(sentence.video, fps, options), options, Meter())
-    return features.of([count - 1 for count in features])

@@ -1,17 +1,16 @@
 """The second half of export: fitting a model folder on dev. It needs a corpus, and no run."""
 
-from collections.abc import Callable, Iterable
-from itertools import batched
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import torch
+from torch import nn
 
-from signgloss.corpus.manifest import all_sentences
+from signgloss.corpus.manifest import Sentence, all_sentences
 from signgloss.errors import DeviceError, ModelError, TrainingError
 from signgloss.evaluation.wer import Counts
-from signgloss.model.engine.probe import made_up_pictures
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features.cascade import EVERY_FRAME, Cascade
 from signgloss.model.folder import (
@@ -24,18 +23,24 @@ from signgloss.model.folder import (
     checksum,
     encoder_file,
 )
-from signgloss.model.search.language_model import LanguageModel
 from signgloss.progress import say, track
 from signgloss.training.data.corpus import Corpus
+from signgloss.training.data.front_end import FrontEnd, open_front_end
 from signgloss.training.export.cascade import fit_cascade, loses_accuracy
-from signgloss.training.export.confidence import Distance, calibrate, most_novelty, outcomes
+from signgloss.training.export.confidence import (
+    Distance,
+    Nearest,
+    calibrate,
+    most_novelty,
+    outcomes,
+)
 from signgloss.training.export.dev_set import DevSet
 from signgloss.training.export.graphs import export_novelty
+from signgloss.training.export.inputs import encode, sample_inputs
 from signgloss.training.export.language_model import estimate_arpa, read_arpa, tune
 from signgloss.training.export.precisions import halve, quantise, write_probe
-from signgloss.training.export.samples import sample_pictures, with_mirrored
 from signgloss.training.export.stem import widen_stem
-from signgloss.video import Pixels
+from signgloss.video import InputSpec, Pixels
 
 
 def fit(
@@ -49,52 +54,34 @@ def fit(
     """Give a model that has only its fp32 graphs all that is chosen on data.
 
     `compact` keeps one encoder, the CPU's. `mirrored` says that it was trained on mirror images.
+    With no dev sentences, it gets only what the training split gives.
     """
     draft = ModelFolder(folder)
-    card, spec, protocol = draft.card, draft.card.input, corpus.protocol
+    card, front_end = draft.card, open_front_end(draft.card.input)
     train, sentences = corpus.sentences("train"), all_sentences(corpus.rows["dev"])
-    if language_model:
-        arpa = read_arpa(language_model, draft.glosses)
-    else:
-        arpa = estimate_arpa(sentence.glosses for sentence in train)
-    (folder / LANGUAGE_MODEL).write_bytes(arpa.encode())
+    _write_language_model(folder, corpus, draft.glosses, language_model)
 
     def encode_dev(precision: Precision) -> DevSet:
         model = seal(folder, card)
-        return DevSet.encode(model, Sessions(model, "cpu", precision), sentences, protocol)
+        return DevSet.encode(model, Sessions(model, "cpu", precision), sentences, corpus.protocol)
 
-    sample = spec.centre(np.stack([*sample_pictures(train, spec, videos=64, frames=4)]))
-    dev, kept = _add_precisions(folder, card, np.ascontiguousarray(sample), encode_dev, compact)
-    chosen = kept[0]
-    cascade = _choose_cascade(dev["fp32"], dev[chosen], card.gloss_frames)
-    dev = {precision: each.through(cascade or EVERY_FRAME) for precision, each in dev.items()}
-    tuning = tune(dev[chosen], LanguageModel(arpa))
-    say(f"Language model: {tuning}")
-    fusion = seal(folder, card).fusion(tuning.alpha, tuning.beta)
-    scores = {precision: each.score(fusion) for precision, each in dev.items()}
-    for precision, counts in scores.items():
-        say(
-            f"{precision}{' with the cascade' if cascade else ''}: dev {counts}, {protocol} scoring"
-        )
-        if precision not in kept:
-            (folder / encoder_file(precision)).unlink()
+    dev: dict[Precision, DevSet] = {}
+    kept: list[Precision] = ["fp32"]
+    # A frame encoder of landmarks costs nothing beside finding them.
+    if isinstance(card.input, InputSpec):
+        dev, kept = _add_precisions(folder, front_end, train, encode_dev, compact)
+        cascade = _choose_cascade(dev["fp32"], dev[kept[0]], card.gloss_frames)
+        dev = {precision: each.through(cascade or EVERY_FRAME) for precision, each in dev.items()}
+        card = card.model_copy(update={"cpu_precision": kept[0], "cascade": cascade})
+    elif sentences:
+        dev["fp32"] = encode_dev("fp32")
+    for precision in dev.keys() - set(kept):
+        (folder / encoder_file(precision)).unlink()
 
-    pictures = sample_pictures(train, spec, videos=256, frames=12)
-    familiar = map(spec.centre, with_mirrored(pictures) if mirrored else pictures)
-    distance = _write_novelty(folder, dev[chosen].seen[0].sessions, familiar)
-    write_probe(folder, spec, sorted(kept, key=[*dev].index))
-    return seal(
-        folder,
-        card,
-        cpu_precision=chosen,
-        dev={precision: counts.summary() for precision, counts in scores.items()},
-        protocol=protocol,
-        cascade=cascade,
-        alpha=tuning.alpha,
-        beta=tuning.beta,
-        calibration=calibrate(*outcomes(dev[chosen], fusion)),
-        most_novelty=most_novelty(distance, dev[chosen], fusion, card.gloss_frames),
-    ).card
+    model = seal(folder, card, protocol=corpus.protocol)
+    distance = _write_novelty(folder, Sessions(model, "cpu", None), front_end, train, mirrored)
+    write_probe(folder, front_end.made_up(), sorted(kept, key=get_args(Precision).index))
+    return seal(folder, model.card, **(_fit_on_dev(model, dev, distance) if dev else {})).card
 
 
 def seal(folder: Path, card: Card, **changes: Any) -> ModelFolder:
@@ -109,15 +96,49 @@ def choose_precision(fp32: Counts, other: Counts, faster: Precision = "int8") ->
     return "fp32" if loses_accuracy(fp32, other) else faster
 
 
+def _write_language_model(
+    folder: Path, corpus: Corpus, glosses: Sequence[str], own: Path | None
+) -> None:
+    """The order in which single signs are spliced is not grammar."""
+    labels = [sentence.glosses for sentence in corpus.sentences("train")]
+    labels = [each for each in labels if len(each) > 1] if corpus.splicing else labels
+    if own or labels:
+        arpa = read_arpa(own, glosses) if own else estimate_arpa(labels)
+        (folder / LANGUAGE_MODEL).write_bytes(arpa.encode())
+
+
+def _fit_on_dev(
+    model: ModelFolder, dev: dict[Precision, DevSet], distance: nn.Module
+) -> dict[str, Any]:
+    """The card's fields for ranking and doubt, and each precision's score with them."""
+    card, served, alpha, beta = model.card, dev[model.card.cpu_precision], 0.0, 0.0
+    if model.language_model:
+        alpha, beta, _ = tuning = tune(served, model.language_model)
+        say(f"Language model: {tuning}")
+    fusion = model.fusion(alpha, beta)
+    scores = {precision: each.score(fusion) for precision, each in dev.items()}
+    for precision, counts in scores.items():
+        system = f"{precision} with the cascade" if card.cascade else precision
+        say(f"{system}: dev {counts}, {card.protocol} scoring")
+    return {
+        "dev": {precision: counts.summary() for precision, counts in scores.items()},
+        "alpha": alpha,
+        "beta": beta,
+        "calibration": calibrate(*outcomes(served, fusion)),
+        "most_novelty": most_novelty(distance, served, fusion, card.gloss_frames),
+    }
+
+
 def _add_precisions(
     folder: Path,
-    card: Card,
-    sample: Pixels,
+    front_end: FrontEnd,
+    train: Sequence[Sentence],
     encode_dev: Callable[[Precision], DevSet],
     compact: bool,
 ) -> tuple[dict[Precision, DevSet], list[Precision]]:
     """Dev as each encoder sees it, and those worth keeping, of which the first is the CPU's."""
     fp32, int8 = folder / encoder_file("fp32"), folder / encoder_file("int8")
+    sample = np.stack([*sample_inputs(front_end, train, videos=64, frames=4)])
     quantise(fp32, int8, track(sample, "calibrating int8"))
     widen_stem(int8)
     dev: dict[Precision, DevSet] = {"fp32": encode_dev("fp32"), "int8": encode_dev("int8")}
@@ -126,7 +147,7 @@ def _add_precisions(
     if compact:
         return dev, [chosen]
     kept = sorted(dev, key=lambda precision: precision != chosen)
-    few = np.concatenate([sample[:: max(1, len(sample) // 8)], made_up_pictures(card.input)])
+    few = np.concatenate([sample[:: max(1, len(sample) // 8)], front_end.made_up()])
     if fp16 := _write_fp16(folder, few, encode_dev):
         dev["fp16"] = fp16
         if choose_precision(exact, fp16.score(), "fp16") == "fp16":
@@ -162,10 +183,14 @@ def _choose_cascade(exact: DevSet, served: DevSet, gloss_frames: float) -> Casca
     return cascade
 
 
-def _write_novelty(folder: Path, sessions: Sessions, inputs: Iterable[Pixels]) -> Distance:
-    chunks = batched(track(inputs, "measuring the training frames"), 32, strict=False)
-    encoding = [sessions.encode(np.stack(chunk)) for chunk in chunks]
-    familiar = torch.from_numpy(np.concatenate([each.result() for each in encoding]))
-    distance = Distance(familiar)
+def _write_novelty(
+    folder: Path, sessions: Sessions, front_end: FrontEnd, train: Sequence[Sentence], mirrored: bool
+) -> nn.Module:
+    of_pictures = isinstance(front_end.spec, InputSpec)
+    inputs = sample_inputs(front_end, train, videos=256, frames=12)
+    if mirrored and of_pictures:
+        inputs = (each for picture in inputs for each in (picture, np.fliplr(picture)))
+    familiar = torch.from_numpy(encode(sessions, track(inputs, "measuring the training frames")))
+    distance = Distance(familiar) if of_pictures else Nearest(familiar)
     export_novelty(distance, familiar, folder / NOVELTY)
     return distance

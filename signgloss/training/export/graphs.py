@@ -12,18 +12,20 @@ import torch
 from torch import Tensor, nn
 
 from signgloss.errors import TrainingError
-from signgloss.model.engine.probe import made_up_pictures
 from signgloss.model.engine.runtime import open_session
 from signgloss.model.folder import SEQUENCE, encoder_file
+from signgloss.training.data.front_end import FrontEnd
+from signgloss.training.hand_encoder import HandEncoder
 from signgloss.training.network import Network, SequenceModel, SpatialEncoder
-from signgloss.video import InputSpec
 
 
-def write_graphs(network: Network, spec: InputSpec, folder: Path) -> None:
+def write_graphs(network: Network, front_end: FrontEnd, folder: Path) -> None:
     """The fp32 frame encoder and the sequence model, each checked against PyTorch."""
-    inputs = torch.from_numpy(made_up_pictures(spec))
+    inputs = torch.from_numpy(front_end.made_up())
     features = export_encoder(network.spatial, inputs, folder / encoder_file("fp32"))
     export_sequence(network.sequence, features, folder / SEQUENCE)
+    for name, content in front_end.files().items():
+        (folder / name).write_bytes(content)
 
 
 class _OneSentence(nn.Module):
@@ -36,12 +38,13 @@ class _OneSentence(nn.Module):
 
 
 @torch.no_grad()
-def export_encoder(encoder: SpatialEncoder, pictures: Tensor, path: Path) -> Tensor:
-    """Write the graph, check it on these pictures, and return their features."""
-    _trace(_by_rows(encoder, pictures), pictures[:2], path, "pictures", "features")
+def export_encoder(encoder: SpatialEncoder | HandEncoder, inputs: Tensor, path: Path) -> Tensor:
+    """Write the graph, check it on these inputs, and return their features."""
+    traced = _by_rows(encoder, inputs) if isinstance(encoder, SpatialEncoder) else encoder
+    _trace(traced, inputs[:2], path, encoder.input_name, "features")
     for count in (1, 3, 8):
-        features: Tensor = encoder(_repeat(pictures, count))
-        _check(path, "pictures", _repeat(pictures, count), features)
+        features: Tensor = encoder(_repeat(inputs, count))
+        _check(path, encoder.input_name, _repeat(inputs, count), features)
     return features
 
 

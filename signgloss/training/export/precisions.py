@@ -4,17 +4,17 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 
 from signgloss.errors import TrainingError
 from signgloss.model.engine.probe import (
     SEQUENCE_FRAMES,
     Trial,
     deviation,
-    made_up_pictures,
     pack,
     repeat,
 )
@@ -22,7 +22,7 @@ from signgloss.model.engine.runtime import Graph, import_runtime
 from signgloss.model.folder import NOVELTY, PROBE, SEQUENCE, Precision, encoder_file
 from signgloss.model.search.beam import Floats
 from signgloss.training.export.graphs import quietly
-from signgloss.video import InputSpec, Pixels
+from signgloss.video import Pixels
 
 # Several times what rounding does, and far less than a fault does.
 TOLERANCE: dict[Precision, float] = {"fp32": 0.05, "fp16": 0.05, "int8": 0.1}
@@ -116,17 +116,17 @@ def _encode(encoder: bytes, pictures: Pixels) -> Floats:
     return np.concatenate([graph(picture[None]) for picture in pictures])
 
 
-def write_probe(folder: Path, spec: InputSpec, precisions: Iterable[Precision]) -> None:
-    pictures, trials = made_up_pictures(spec), []
+def write_probe(folder: Path, inputs: NDArray[Any], precisions: Iterable[Precision]) -> None:
+    trials = []
     for precision in precisions:
         name, tolerance = encoder_file(precision), TOLERANCE[precision]
         graph = folder / name
-        features = Graph(graph, "cpu")(pictures)
+        features = Graph(graph, "cpu")(inputs)
         if precision == "int8":
             # Networks differ widely in how far one differently rounded value spreads.
-            simulated = Graph(graph, "cpu", simulate_int8=True)(pictures)
+            simulated = Graph(graph, "cpu", simulate_int8=True)(inputs)
             tolerance = max(tolerance, 3 * deviation(simulated, features))
-        trials.append(Trial(name, pictures, features, tolerance))
+        trials.append(Trial(name, inputs, features, tolerance))
     features = repeat(features, SEQUENCE_FRAMES)
     for name in (SEQUENCE, NOVELTY):
         expected = Graph(folder / name, "cpu")(features)

@@ -20,7 +20,8 @@ class Checkpoints:
         """`groups` are what the stage needs to go on from here."""
         self.state.history.append(epoch)
         if self._history:
-            if best_epoch(self.state.history) is epoch:
+            # Until there is a score on dev, the latest weights are the best.
+            if (best_epoch(self.state.history) or epoch) is epoch:
                 self.run.save_best(self._network)
             self.run.save_checkpoint(self.state, network=self._network.state_dict(), **groups)
             self._history.update(self.state.history)

@@ -13,6 +13,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from signgloss.errors import TrainingError
 from signgloss.machine import usable_cores
+from signgloss.model.engine.runtime import Device
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,9 @@ def sum_over_processes(values: Tensor) -> Tensor:
 
 
 @contextmanager
-def join_processes() -> Iterator[Processes]:
+def join_processes(wanted: Device = "auto") -> Iterator[Processes]:
     device = torch.device("cpu")
-    if torch.cuda.is_available():
+    if wanted != "cpu" and torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         if device.index >= (present := torch.cuda.device_count()):
             raise TrainingError(f"there are more processes than this machine's {present} GPUs")

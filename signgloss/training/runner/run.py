@@ -14,7 +14,7 @@ from signgloss.model.folder import Footage
 from signgloss.training.network import Network
 from signgloss.training.recipe import Recipe
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Plan(BaseModel):
@@ -34,7 +34,7 @@ class RunInfo(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    format: int = FORMAT
+    format: int
     plan: Plan
     corpus: Path
     footage: Footage

@@ -1,55 +1,63 @@
-"""Keeping each recording, and each signer who is named, to one split."""
+"""Keeping each take, and each signer who is named, to one split."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from signgloss.corpus.prepare.clips.recordings import Recording
-from signgloss.corpus.prepare.draft import SPLITS, Draft
+from signgloss.corpus.manifest import Sentence
+from signgloss.corpus.prepare.draft import SPLITS, Remarks
 from signgloss.corpus.prepare.splits import NO_SIGNER, assign_splits
 from signgloss.errors import CorpusError, listed
 
 
+def take_of(sentence: Sentence) -> str:
+    """Equal for what is likely one recording: 1.mov and 1.mp4, or two excerpts of a video."""
+    return sentence.video.with_suffix("").as_posix()
+
+
 def by_signer(
-    recordings: Sequence[Recording], signers: Mapping[Recording, str], seed: int, draft: Draft
-) -> dict[Recording, str]:
-    """A recording that names no signer may show one who is held out, so it gets no split."""
-    _leave_out_unnamed(recordings, signers, draft)
+    clips: Sequence[Sentence], sentences: Sequence[Sentence], seed: int, remarks: Remarks
+) -> dict[Sentence, str]:
+    """A video that names no signer may show one who is held out, so it gets no split."""
+    _refuse_unnamed(clips)
+    for sentence in [*clips, *sentences]:
+        if not sentence.signer:
+            remarks.leave_out(sentence.id, NO_SIGNER)
     glosses: dict[str, set[str]] = defaultdict(set)
-    for recording, signer in signers.items():
-        glosses[signer] |= {recording.gloss}
+    for clip in clips:
+        if clip.signer:
+            glosses[clip.signer].update(clip.glosses)
     splits = assign_splits(glosses, seed)
     if "dev" not in splits.values():
         raise CorpusError(
             f"no signer can be held out for dev: each of {listed(sorted(glosses))} has a gloss "
-            "that no one else recorded. Add recordings, or pass --no-signers"
+            "that no one else recorded. Add clips, or pass --no-signers"
         )
     members = {split: sorted(s for s in splits if splits[s] == split) for split in SPLITS}
     sides = "; ".join(f"{split}: {listed(names)}" for split, names in members.items() if names)
-    draft.notes.append(f"split by signer, as the file names give them ({sides})")
-    return {r: splits[signers[r]] for r in recordings if r in signers}
+    remarks.notes.append(f"split by signer, as the file names give them ({sides})")
+    return {s: splits.get(s.signer, "train") for s in [*clips, *sentences] if s.signer}
 
 
-def _leave_out_unnamed(
-    recordings: Sequence[Recording], signers: Mapping[Recording, str], draft: Draft
-) -> None:
-    unnamed = [recording for recording in recordings if recording not in signers]
-    lost = {r.gloss for r in unnamed} - {r.gloss for r in signers}
-    if lost or len(unnamed) > len(signers):
+def _refuse_unnamed(clips: Sequence[Sentence]) -> None:
+    unnamed = [clip for clip in clips if not clip.signer]
+    lost = {clip.glosses[0] for clip in unnamed} - {c.glosses[0] for c in clips if c.signer}
+    if lost or 2 * len(unnamed) > len(clips):
         which = f"all clips of {listed(sorted(lost))}" if lost else "most clips"
         raise CorpusError(
-            f"{which} name no signer ({listed([r.name for r in unnamed])}), so signers cannot be "
-            "kept to one split. Put the signer in their names, or pass --no-signers"
+            f"{which} name no signer ({listed([clip.id for clip in unnamed])}), so signers cannot "
+            "be kept to one split. Put the signer in their names, or pass --no-signers"
         )
-    for recording in unnamed:
-        draft.leave_out(recording.name, NO_SIGNER)
 
 
-def by_recording(recordings: Sequence[Recording], seed: int, draft: Draft) -> dict[Recording, str]:
-    groups: dict[str, dict[str, set[str]]] = defaultdict(dict)
-    # 1.mov and 1.mp4 are likely one recording.
-    name_of = {recording.stem: recording.name for recording in recordings}
-    for recording in recordings:
-        groups[recording.gloss][name_of[recording.stem]] = {recording.gloss}
+def by_take(
+    clips: Sequence[Sentence], sentences: Sequence[Sentence], seed: int, remarks: Remarks
+) -> dict[Sentence, str]:
+    """No signer is held out, so every real sentence can be trained on."""
+    groups: dict[tuple[str, ...], dict[str, set[str]]] = defaultdict(dict)
+    # The draw goes by a name that does not change when the source is moved.
+    name_of = {take_of(clip): clip.id for clip in clips}
+    for clip in clips:
+        groups[clip.glosses][name_of[take_of(clip)]] = set(clip.glosses)
     splits: dict[str, str] = {}
     for names in groups.values():
         splits |= assign_splits(names, seed)
@@ -58,8 +66,8 @@ def by_recording(recordings: Sequence[Recording], seed: int, draft: Draft) -> di
             "there are too few recordings: each gloss has one, and dev needs others than train. "
             "Record each sign at least twice"
         )
-    draft.notes.append(
+    remarks.notes.append(
         "split by recording, with no signers told apart; "
         "scores on dev and test may not hold for a new signer"
     )
-    return {recording: splits[name_of[recording.stem]] for recording in recordings}
+    return {c: splits[name_of[take_of(c)]] for c in clips} | dict.fromkeys(sentences, "train")

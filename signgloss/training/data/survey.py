@@ -1,0 +1,45 @@
+"""Choosing a model's input from its corpus: the frame rate, and a picture's shape and colour."""
+
+import math
+from statistics import median_low
+
+from signgloss.corpus.footage import look_at
+from signgloss.errors import CorpusError, OptionError, VideoError
+from signgloss.training.data.corpus import Corpus
+from signgloss.training.recipe import Architecture
+from signgloss.video import Input, InputSpec, LandmarkSpec
+
+_SURVEYED = 32
+# Finding landmarks is most of a request's time, and this rate shows the quickest ordinary signs.
+_MOST_LANDMARK_FPS = 15
+
+
+def survey(corpus: Corpus, architecture: Architecture) -> Input:
+    """Bad rows are passed over here; the corpus check names them."""
+    fps = architecture.fps or (corpus.splicing and corpus.splicing.fps)
+    if fps and architecture.reads_hands:
+        return LandmarkSpec(front_end="hands", fps=fps)
+    sentences = corpus.sentences("train")
+    looks, problems = [], [row for row in corpus.rows["train"] if isinstance(row, str)]
+    for sentence in sentences[:: max(1, len(sentences) // _SURVEYED)]:
+        try:
+            looks.append(look_at(sentence.video, sentence.excerpt))
+        except (VideoError, OptionError) as error:
+            problems.append(sentence.blame(error))
+    if not looks:
+        raise CorpusError("\n".join(problems))
+    usual_fps = median_low(look.fps for look in looks)
+    if architecture.reads_hands:
+        return LandmarkSpec(
+            front_end="hands", fps=usual_fps / math.ceil(usual_fps / _MOST_LANDMARK_FPS)
+        )
+    aspects = [look.width / look.height for look in looks]
+    # Clips are upright and wide by chance. The squarest shape among them loses least of either.
+    squarest = min(max(1, min(aspects)), max(aspects))
+    return InputSpec(
+        fps=fps or usual_fps,
+        aspect=squarest if corpus.splicing else median_low(aspects),
+        resize=architecture.resize,
+        size=architecture.size,
+        grey=all(look.grey for look in looks),
+    )

@@ -1,7 +1,7 @@
 """signgloss recognize"""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +22,7 @@ from signgloss.cli.options import (
 from signgloss.cli.recognize.bars import with_bars
 from signgloss.cli.recognize.origins import Origins, VideoBytes
 from signgloss.cli.recognize.output import Form, Output
+from signgloss.cli.recognize.sheet import Sheet
 from signgloss.cli.recognize.tally import Tally
 from signgloss.cli.recognize.videos import VideoPath, absolute, find_videos
 from signgloss.client.http import Client
@@ -52,22 +53,34 @@ def recognize(
     accept_existing: Annotated[
         bool, typer.Option("--accept-existing", help="Take the files in --out to be up to date.")
     ] = False,
+    show: Annotated[
+        Path | None,
+        typer.Option(metavar="PICTURE.png", help="Draw what the model looked at in one video."),
+    ] = None,
     max_seconds: MaxSecondsOption = None,
     max_pixels: MaxPixelsOption = None,
 ) -> None:
     """Recognise the signing in videos."""
     if accept_existing and not out:
         raise OptionError("--accept-existing has no effect without --out")
+    if show and url:
+        raise OptionError("--show needs the model on this machine, so it does not work with --url")
     tally = Tally()
     found = _find(videos, tally)
-    output = Output(found, form, out)
+    if show and len(found) > 1:
+        raise OptionError(f"--show draws one video, and there are {len(found)}; name one")
+    output, sheet = Output(found, form, out), Sheet(show) if show else None
+    watch = sheet.watch if sheet else None
     limits = chosen_limits(url, seconds=max_seconds, pixels=max_pixels)
     recognizer = open_recognizer(model, url, device, limits)
     job = _Job(recognizer, options, output, tally, accept_existing)
     try:
         for done, (video, _) in enumerate(found):
+            once = cache(partial(with_bars, recognizer, video, options, done, len(found), watch))
             try:
-                job.do(video, partial(with_bars, recognizer, video, options, done, len(found)))
+                job.do(video, once)
+                if sheet:
+                    sheet.write(once())
             except BrokenPipeError:
                 raise  # Nobody is reading the rest.
             except (VideoError, OptionError, OSError, MemoryError) as error:

@@ -11,7 +11,7 @@ from rich.progress import Progress, TaskID
 from signgloss.cli.console import progress_bars
 from signgloss.client.http import Client
 from signgloss.errors import VideoError
-from signgloss.model.meter import Meter
+from signgloss.model.meter import Meter, Watch
 from signgloss.model.recognizer import Recognizer
 from signgloss.options import Excerpt, Options
 from signgloss.results import Result
@@ -20,7 +20,12 @@ from signgloss.video.opening import open_container
 
 
 def with_bars(
-    recognizer: Recognizer | Client, video: Path, options: Options, done: int, total: int
+    recognizer: Recognizer | Client,
+    video: Path,
+    options: Options,
+    done: int,
+    total: int,
+    watch: Watch | None = None,
 ) -> Result:
     """The bars are gone on return. While they show, rich diverts standard output to them."""
     with progress_bars() as bars:
@@ -29,16 +34,20 @@ def with_bars(
         name = escape(typer.format_filename(video, shorten=True))
         # A service says nothing until it has finished, so its bar only pulses.
         task = bars.add_task(name, total=None)
-        if isinstance(recognizer, Client) or bars.disable:
+        if isinstance(recognizer, Client):
             return recognizer.recognize(video, **dict(options))
+        if bars.disable:
+            return recognizer.recognize(video, meter=Meter(watch), **dict(options))
         bars.update(task, total=_seconds_to_read(video, options))
-        meter = _Shown(bars, task, name, recognizer.info.input.fps)
+        meter = _Shown(bars, task, name, recognizer.info.input.fps, watch)
         return recognizer.recognize(video, meter=meter, **dict(options))
 
 
 class _Shown(Meter):
-    def __init__(self, bars: Progress, task: TaskID, name: str, fps: float) -> None:
-        super().__init__()
+    def __init__(
+        self, bars: Progress, task: TaskID, name: str, fps: float, watch: Watch | None
+    ) -> None:
+        super().__init__(watch)
         self._bars, self._task, self._name, self._fps = bars, task, name, fps
 
     def lap(self, stage: str) -> None:

@@ -55,6 +55,7 @@ class _PictureFeatures(Features):
     def __iter__(self) -> Iterator[int]:
         picture_bytes = self._shaper.spec.size**2 * self._shaper.spec.channels
         for number, frame in enumerate(self._source):
+            self.meter.watch(frame, None)
             # It may never be asked for, so it waits unscaled unless that takes more room.
             small = sum(plane.buffer_size for plane in frame.picture.planes) <= picture_bytes
             self._waiting[number] = frame if small else self._picture(frame).copy()

@@ -51,6 +51,7 @@ class _HandFeatures(Features):
             row = self._tracker.track(frame)
             self._waiting.append((row, row if before is None else before))
             before, self.region = row, self._tracker.region
+            self.meter.watch(frame, row)
             self.frames += 1
             self.meter.encoded += 1
             self.meter.lap("encode")

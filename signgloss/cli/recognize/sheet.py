@@ -1,0 +1,114 @@
+"""`--show`: a few frames of a video in one picture, with what the model looked at drawn on them."""
+
+import hashlib
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+from signgloss.errors import OptionError
+from signgloss.files import create_atomically, exists, is_dir, is_file, write_atomically
+from signgloss.model.features.hands.drawing import draw
+from signgloss.model.features.hands.layout import Row
+from signgloss.results import Result
+from signgloss.video import Frame, InputSpec, Pixels, Shaper
+from signgloss.video.geometry import Orientation, rescale
+
+_ROWS, _COLUMNS, _SIDE, _GAP = 2, 3, 640, 4
+_MOST_KEPT = 32
+_LARGEST_FILE = 16 << 20
+_END_BYTES = 12
+
+
+class _Still(NamedTuple):
+    time: float
+    picture: Pixels
+
+
+class Sheet:
+    """It watches the recognition itself, so the video is read once and may be a pipe."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._stills: list[_Still] = []
+        self._seen, self._every = 0, 1
+        if path.suffix.lower() != ".png":
+            raise OptionError(f"--show writes a PNG picture, and {path} does not end in .png")
+        if not is_dir(path.parent):
+            raise OptionError(f"--show: there is no folder {path.parent}")
+        self._replaces()
+
+    def watch(self, frame: Frame, landmarks: Row | None) -> None:
+        """Keeps evenly spaced frames, however many come."""
+        if not self._seen:
+            self._size = Orientation.of(frame.picture).display_size(frame)
+        if self._seen % self._every == 0:
+            self._stills.append(_Still(frame.time, draw(_as_shown(frame), landmarks)))
+            if len(self._stills) > _MOST_KEPT:
+                self._stills, self._every = self._stills[::2], 2 * self._every
+        self._seen += 1
+
+    def write(self, result: Result) -> None:
+        """Frames with signing are shown if there are enough."""
+        count, tiles = _ROWS * _COLUMNS, []
+        signed = [
+            s for s in self._stills if any(g.start <= s.time < g.end for g in result.segments)
+        ]
+        stills = signed if len(signed) >= count else self._stills
+        for at in sorted({(2 * n + 1) * len(stills) // (2 * count) for n in range(count)}):
+            picture = stills[at].picture
+            size = picture.shape[1], picture.shape[0]
+            tiles.append(draw(picture, box=rescale(result.region, self._size, size)))
+        write = write_atomically if self._replaces() else create_atomically
+        write(self._path, _signed(_as_png(_side_by_side(tiles))))
+
+    def _replaces(self) -> bool:
+        """Only an untouched picture of our own may be lost."""
+        path = self._path
+        if not exists(path, follow_symlinks=False):
+            return False
+        if is_file(path) and not path.is_symlink() and path.stat().st_size < _LARGEST_FILE:
+            content = path.read_bytes()
+            if content == _signed(
+                content[: -len(_signed(b"")) - _END_BYTES] + content[-_END_BYTES:]
+            ):
+                return True
+        raise OptionError(
+            f"{path} already exists and is not as --show wrote it; choose another name"
+        )
+
+
+def _as_shown(frame: Frame) -> Pixels:
+    width, height = Orientation.of(frame.picture).display_size(frame)
+    spec = InputSpec(fps=1, aspect=width / height, resize=_SIDE, size=_SIDE, grey=False)
+    square = np.ascontiguousarray(Shaper(spec, None).shape(frame))
+    width, height = (max(1, side * _SIDE // max(width, height)) for side in (width, height))
+    shown = av.VideoFrame.from_ndarray(square, "rgb24").to_ndarray(width=width, height=height)
+    return shown.astype(np.uint8, copy=False)
+
+
+def _side_by_side(tiles: list[Pixels]) -> Pixels:
+    height, width = (max(tile.shape[axis] for tile in tiles) + _GAP for axis in (0, 1))
+    rows, columns = -(-len(tiles) // _COLUMNS), min(len(tiles), _COLUMNS)
+    sheet = np.full((rows * height - _GAP, columns * width - _GAP, 3), 255, np.uint8)
+    for at, tile in enumerate(tiles):
+        top, left = at // _COLUMNS * height, at % _COLUMNS * width
+        sheet[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
+    return sheet
+
+
+def _as_png(picture: Pixels) -> bytes:
+    encoder = av.CodecContext.create("png", "w")
+    encoder.height, encoder.width = picture.shape[:2]
+    encoder.pix_fmt = "rgb24"
+    packets = [*encoder.encode(av.VideoFrame.from_ndarray(picture, "rgb24")), *encoder.encode()]
+    return b"".join(map(bytes, packets))
+
+
+def _signed(png: bytes) -> bytes:
+    """With its own checksum as a comment, since an editor may keep a mere name."""
+    text = b"Comment\0signgloss " + hashlib.sha256(png).hexdigest().encode()
+    chunk = len(text).to_bytes(4) + b"tEXt" + text + zlib.crc32(b"tEXt" + text).to_bytes(4)
+    return png[:-_END_BYTES] + chunk + png[-_END_BYTES:]

@@ -4,11 +4,12 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,6 +17,7 @@ from types import SimpleNamespace
 import av
 import httpx
 import numpy as np
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from typer.testing import CliRunner
 
@@ -78,6 +80,42 @@ def serving(*arguments, **settings):
             server.terminate()
             server.wait(30)
         assert "Traceback" not in served.log()
+
+
+def example(page, language):
+    """The first block in this language on a page of the manual."""
+    text = (Path(__file__).parents[1] / "docs" / page).read_text()
+    return re.search(rf"```{language}\n(.*?)```", text, re.S)[1]
+
+
+@contextmanager
+def nginx(folder, *replicas):
+    """Set up as the manual says, which puts the service under a prefix."""
+    if not shutil.which("nginx"):
+        pytest.skip("needs nginx")
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        address = f"127.0.0.1:{spare.getsockname()[1]}"
+    servers = "".join(f"server {url.removeprefix('http://')};" for url in replicas)
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    scratch = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+    location = example("deploy.md", "nginx").replace("127.0.0.1:8000", "replicas")
+    (folder / "nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; events {}"
+        f"http {{ access_log off; {scratch} upstream replicas {{ {servers} }}"
+        f"server {{ listen {address}; {location} }} }}"
+    )
+    proxy = subprocess.Popen(["nginx", "-p", folder, "-c", "nginx.conf", "-e", "error.log"])
+
+    def ready():
+        with suppress(httpx.ConnectError):
+            return httpx.get(f"http://{address}/signs/readyz").is_success
+
+    try:
+        soon(ready)
+        yield f"http://{address}/signs"
+    finally:
+        proxy.terminate()
+        proxy.wait(10)
 
 
 def soon(condition):

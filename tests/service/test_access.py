@@ -7,7 +7,7 @@ import re
 import httpx
 import pytest
 from pydantic import ValidationError
-from support import SAMPLE, SAMPLE_TEXT, post, run, serving, soon
+from support import SAMPLE, SAMPLE_TEXT, nginx, post, run, serving, soon
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -63,6 +63,7 @@ def test_other_sites_pages_are_refused_unless_listed(url, locked):
     for own in (
         {"Origin": url},
         {"Origin": "https://proxy.example", "Sec-Fetch-Site": "same-origin"},
+        {"Origin": "https://proxy.example:8443", "X-Forwarded-Host": "proxy.example:8443, inner"},
     ):
         assert post(url, content=VIDEO, headers=own).status_code == 200
 
@@ -79,6 +80,21 @@ def test_other_sites_pages_are_refused_unless_listed(url, locked):
         assert response.status_code == status
         assert response.headers["access-control-allow-origin"] == listed["Origin"]
     assert post(locked, content=VIDEO, headers={"Origin": "null"} | BEARER).status_code == 403
+
+
+def test_a_proxy_lets_no_other_site_open_a_stream(url, tmp_path):
+    def first_answer(address, origin, **headers):
+        stream = f"{address.replace('http', 'ws')}/v1/stream"
+        with connect(stream, origin=origin, additional_headers=headers) as socket:
+            socket.send("{}")
+            return json.loads(socket.recv())
+
+    with nginx(tmp_path, url) as proxied:
+        assert first_answer(proxied, proxied.removesuffix("/signs"))["type"] == "ready"
+        for other in ("https://app.example", "http://127.0.0.1", "null"):
+            assert first_answer(proxied, other)["problem"]["status"] == 403
+    portless = first_answer(url, "https://a.example:8443", **{"X-Forwarded-Host": "a.example"})
+    assert "proxy_set_header Host $http_host" in portless["problem"]["detail"]
 
 
 def test_logs_have_the_request_id_and_nothing_of_the_content(url, demo):

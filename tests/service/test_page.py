@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 import struct
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, urljoin, urlsplit
 
 import httpx
 import numpy as np
@@ -13,7 +13,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
-from support import SAMPLE, SAMPLE_TEXT, pictures_of, serving, soon, write_video
+from support import SAMPLE, SAMPLE_TEXT, nginx, pictures_of, serving, soon, write_video
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
@@ -48,7 +48,7 @@ def visit(browser):
         page = browser.new_page(**{"permissions": ["camera"], **options})
         pages.append(page)
         page.set_default_timeout(60_000)
-        own = (f"{address}{prefix}/", f"blob:{address}/", "data:")
+        own = (f"{address}{prefix}/", f"blob:{urljoin(address, '/')}", "data:")
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
@@ -318,7 +318,7 @@ def test_an_hour_is_shown_a_part_at_a_time(page):
     expect(best(page)).to_have_text("A500 B C D")
     expect(page.locator("#doubt")).to_contain_text("not sure")
     expect(page.locator("#timeline [aria-current]")).to_be_in_viewport()
-    expect(page.locator("#timeline [tabindex='0']")).to_have_text(["A50040%"])
+    expect(page.locator("#timeline [tabindex='0']")).to_have_text(["A500 40%"])
     page.locator("#timeline [aria-current]").press("End")
     page.keyboard.press("Enter")
     expect(page.locator("#result-title")).to_have_text("Glosses, part 600 of 600")
@@ -399,6 +399,16 @@ def test_a_stream_that_is_behind_skips_frames_and_a_refusal_frees_the_camera(pag
     sockets[0].send(json.dumps({"type": "error", "problem": {"status": 413, "detail": "an hour"}}))
     expect(page.get_by_role("alert")).to_contain_text("Details: an hour")
     assert_camera_released(page)
+
+
+def test_live_works_through_nginx_as_the_manual_sets_it_up(visit, url, tmp_path):
+    with nginx(tmp_path, url) as proxied:
+        page = visit(proxied)
+        button(page, "Use the camera").click()
+        button(page, "Go live").click()
+        expect(page.locator("#status")).to_contain_text("Live.")
+        button(page, "Stop").click()
+        expect(page.locator("#status")).to_contain_text("model found")
 
 
 def test_a_blocked_camera_is_explained(visit, url):

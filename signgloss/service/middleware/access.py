@@ -27,12 +27,12 @@ class Access:
     def check_origin(self, headers: Headers) -> None:
         """Browsers send a form to any site without asking, so leaving out CORS is not enough."""
         origin = headers.get("origin")
-        # The first test still holds behind a proxy that rewrites Host.
-        own = headers.get("sec-fetch-site") == "same-origin" or (
-            origin and origin.partition("://")[2] == headers.get("host")
-        )
-        if origin and not (own or origin in self._origins or "*" in self._origins):
-            raise HTTPException(403, "this page's origin is not in SIGNGLOSS_CORS_ORIGINS")
+        if origin and not (_is_own(origin, headers) or {origin, "*"} & {*self._origins}):
+            raise HTTPException(
+                403,
+                "this page's origin is not in SIGNGLOSS_CORS_ORIGINS; for the service's own page, "
+                "a proxy must pass on the host and port (nginx: proxy_set_header Host $http_host)",
+            )
 
 
 class Guard:
@@ -48,6 +48,14 @@ class Guard:
             scheme, _, key = headers.get("authorization", "").partition(" ")
             self._access.check_key(key.strip() if scheme.lower() == "bearer" else "")
         await self._app(scope, receive, send)
+
+
+def _is_own(origin: str, headers: Headers) -> bool:
+    """By headers that no page can set. Chromium leaves Sec-Fetch-Site out of a WebSocket's."""
+    # Each proxy that rewrites Host may add the one it was given, so the browser's is the first.
+    forwarded = headers.get("x-forwarded-host", "").partition(",")[0].strip()
+    hosts = {headers.get("host"), forwarded} - {""}
+    return headers.get("sec-fetch-site") == "same-origin" or origin.partition("://")[2] in hosts
 
 
 def _digest(key: str) -> bytes:

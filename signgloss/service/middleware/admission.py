@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from pydantic import ByteSize
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -144,7 +145,8 @@ class _Upload:
         """The header allows a quick refusal; the count of bytes is what holds."""
         size = max(self._declared, self.received)
         if size > self._largest:
-            raise VideoLimitError(f"the upload is larger than the limit of {self._largest} bytes")
+            limit = ByteSize(self._largest).human_readable(separator=" ").replace(".0 ", " ")
+            raise VideoLimitError(f"the upload is larger than the limit of {limit}")
         self._admission.make_room(self, size)
 
     async def receive(self, receive: Receive) -> Message:

@@ -4,16 +4,26 @@ A field of `Options` is all that an option needs. It becomes a keyword in Python
 a key of a stream's first message, and a command-line option with its description as help.
 
 A field of type `tuple[str, ...]` is a repeated query parameter, and a file with an item a line on
-the command line. An `alias` is its name over HTTP.
+the command line or in a form. An `alias` is its name over HTTP.
 """
 
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from signgloss.errors import OptionError, explain
 
 MAX_BEAM_WIDTH = 200
+MAX_LIST_BYTES = 2_000_000
 
 
 class Box(NamedTuple):
@@ -90,6 +100,37 @@ class Options(Excerpt):
         None, ge=-10, le=10, description="Added to the score for each gloss. Default: the model's."
     )
     cascade: bool = Field(True, description="Skip the frames that are not needed.")
+    phrases: tuple[str, ...] | None = Field(
+        None, alias="phrase", description="The only sentences that may be found."
+    )
+    vocabulary: tuple[str, ...] | None = Field(
+        None, description="The only glosses that may be found, such as `YES NO`."
+    )
+
+    @field_validator("vocabulary", mode="before")
+    @classmethod
+    def _may_be_one_text(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    @field_validator("phrases", "vocabulary")
+    @classmethod
+    def _as_set(cls, given: tuple[str, ...] | None, info: ValidationInfo) -> tuple[str, ...] | None:
+        """Order, repeats and spacing make no difference, to a result or to what is saved of it."""
+        if given is None:
+            return None
+        text = "\n".join(given).replace("\ufeff", "")
+        if len(text.encode()) > MAX_LIST_BYTES:
+            raise ValueError(f"the list is longer than the limit of {MAX_LIST_BYTES:,} bytes")
+        items = text.splitlines() if info.field_name == "phrases" else text.split()
+        if distinct := {" ".join(item.split()) for item in items} - {""}:
+            return tuple(sorted(distinct))
+        raise ValueError("the list is empty; leave it out to allow everything")
+
+    @model_validator(mode="after")
+    def _has_one_list(self) -> Self:
+        if self.phrases and self.vocabulary:
+            raise ValueError("give phrases or a vocabulary, not both")
+        return self
 
 
 class StreamOptions(Options):
@@ -98,3 +139,11 @@ class StreamOptions(Options):
         if self.start or self.end or self.fps:
             raise ValueError("start, end and fps do not apply to a stream")
         return self
+
+
+LISTS = {
+    name: field.alias or name
+    for name, field in Options.model_fields.items()
+    if any(get_origin(kind) is tuple for kind in get_args(field.annotation))
+}
+"""The options that are lists, with their names over HTTP."""

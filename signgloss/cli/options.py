@@ -75,7 +75,7 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     default, option = field.default, typer.Option(help=field.description)
     if get_origin(kind) is tuple:
         kind, default = Path, None
-        option = typer.Option(metavar="FILE", help=f"{field.description} One a line.")
+        option = typer.Option(metavar="FILE", help=f"{field.description} A file with one a line.")
     elif kind not in (bool, int, float):
         kind = str  # `Options` reads it, as it does a query parameter.
     annotation = Annotated[kind | None, option]

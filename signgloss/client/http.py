@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, Self
+from urllib.parse import urlencode
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -14,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from signgloss import errors
 from signgloss.client import websocket
 from signgloss.client.retries import PASSING_STATUSES, RETRY_FOR, Retries
-from signgloss.options import Options, StreamOptions
+from signgloss.options import LISTS, Options, StreamOptions
 from signgloss.results import ModelInfo, ModelList, Result, Update
 from signgloss.video import Source
 from signgloss.video.decoding import is_folder, named_errors, open_seekable
@@ -23,6 +24,8 @@ from signgloss.video.limits import Limits
 from signgloss.video.stream import Picture
 
 _FIRST_ANSWER_SECONDS = 15
+# Proxies refuse a URL of a few thousand characters.
+_LONGEST_QUERY = 2000
 _ERRORS = {
     errors.problem_type(error): error
     for error in (*errors.SignglossError.__subclasses__(), *errors.VideoError.__subclasses__())
@@ -42,6 +45,16 @@ def checked_key(key: str) -> str:
     if not re.fullmatch("[!-~]+", key.strip()):
         raise errors.OptionError("an API key is ASCII letters, digits and marks, with no spaces")
     return key.strip()
+
+
+def _long_lists(parameters: dict[str, Any]) -> dict[str, str]:
+    """Those that do not fit in a URL, as fields of a form."""
+    lists = {name: parameters[name] for name in LISTS.values() if name in parameters}
+    # No item is shorter than a character, so the first few tell.
+    query = urlencode({name: items[:_LONGEST_QUERY] for name, items in lists.items()}, doseq=True)
+    if len(query) <= _LONGEST_QUERY:
+        return {}
+    return {name: "\n".join(items) for name, items in lists.items()}
 
 
 class Client:
@@ -83,6 +96,12 @@ class Client:
                 pack_folder(Path(video), folder_rate(options), file, self._limits)
                 video = file
             body = open_seekable(video, stack)
+            if form := _long_lists(params):
+                query = {name: value for name, value in params.items() if name not in form}
+                files = {"video": ("video", body)}
+                return self._ask(
+                    Result, "POST", "/v1/recognize", params=query, data=form, files=files
+                )
             return self._ask(Result, "POST", "/v1/recognize", body, params=params)
 
     def stream(self, frames: Iterable[tuple[float, Picture]], **keywords: Any) -> Generator[Update]:

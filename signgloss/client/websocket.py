@@ -47,7 +47,7 @@ def stream(
     try:
         # A pong would wait behind frames that are not read yet.
         with connect(url, compression=None, ping_interval=None) as socket, _cut_off(socket.socket):
-            socket.send(json.dumps(hello))
+            socket.send(json.dumps(hello, ensure_ascii=False))
             for message in map(json.loads, iter(lambda: socket.recv(timeout), None)):
                 if message["type"] == "error":
                     raise as_error(message["problem"])

@@ -21,7 +21,7 @@ from signgloss.evaluation.system import System
 from signgloss.evaluation.wer import Counts
 from signgloss.machine import usable_cores
 from signgloss.model.recognizer import Recognizer
-from signgloss.options import Options
+from signgloss.options import LISTS, Options
 from signgloss.progress import track
 from signgloss.results import ModelId
 
@@ -125,8 +125,9 @@ class _Run:
     def _attempt(self, sentence: Sentence) -> _Outcome:
         began = time.perf_counter()
         try:
+            lists = {name: getattr(self._options, name) for name in LISTS}
             result = self._recognizer.recognize(
-                sentence.video, **self.system.decoding, **dict(sentence.excerpt)
+                sentence.video, **(self.system.decoding | lists), **dict(sentence.excerpt)
             )
         except (VideoError, OptionError, ServiceError) as error:
             self._check_system(None)

@@ -1,10 +1,11 @@
 """Everything but the video that decides a result. Results of two systems are never mixed."""
 
+import hashlib
 from typing import Any
 
 from signgloss.client.http import Client
 from signgloss.model.recognizer import Recognizer
-from signgloss.options import Excerpt, Options
+from signgloss.options import LISTS, Excerpt, Options
 from signgloss.results import Frozen, ModelId
 
 
@@ -12,7 +13,7 @@ class System(Frozen):
     model: ModelId
     precision: str
     decoding: dict[str, Any]
-    """Keyword arguments of `recognize`, with the model's defaults filled in."""
+    """Keyword arguments of `recognize`, with the model's defaults filled in and lists hashed."""
 
     @classmethod
     def of(cls, recognizer: Recognizer | Client, options: Options) -> System:
@@ -53,4 +54,10 @@ class System(Frozen):
 
 def _decoding(options: Options) -> dict[str, Any]:
     """As JSON has them, so that they equal those read from a file."""
-    return options.model_dump(mode="json", exclude=set(Excerpt.model_fields))
+    decoding = options.model_dump(mode="json", exclude=set(Excerpt.model_fields))
+    return decoding | {name: _hashed(items) for name in LISTS if (items := decoding[name])}
+
+
+def _hashed(items: list[str]) -> str:
+    """A list can take megabytes, and is saved with every result."""
+    return f"a list of {len(items)} ({hashlib.sha256(ascii(items).encode()).hexdigest()[:12]})"

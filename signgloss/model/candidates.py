@@ -9,6 +9,7 @@ from signgloss.model.features import Features
 from signgloss.model.folder import ModelFolder
 from signgloss.model.live import Live
 from signgloss.model.search.confidence import is_doubtful, novelty, sentence_confidences
+from signgloss.model.search.phrases import PhraseRanking
 from signgloss.model.search.ranking import Ranking, Reading
 from signgloss.model.search.timing import STRIDE, Span, Spike, widen
 from signgloss.results import Candidate, Gloss, Ranked, Result, Segment, Update
@@ -22,7 +23,7 @@ class Candidates:
         self._folder, self._card = folder, folder.card
         self._video, self._features = video, features
 
-    def result(self, ranking: Ranking) -> Result:
+    def result(self, ranking: Ranking | PhraseRanking) -> Result:
         # Candidates differ in few glosses, and copies of the rest would be most of the memory.
         shared = cache(self._gloss)
         segments, best = [], [readings[0].spikes for readings in ranking.segments]
@@ -41,7 +42,7 @@ class Candidates:
         """The doubt is about the last sentence's length of the stream."""
         frames = self._features.frames
         since = max(0, frames - self._card.sentence_frames)
-        recent = [(spike, span) for spike, span in live.recent if span[1] > since]
+        recent = live.judged(since)
         unfamiliar = self._is_unfamiliar([span for _, span in recent] or [(since, frames)])
         score = sum(math.log(max(spike.confidence, 1e-9)) for spike, _ in recent)
         return Update(

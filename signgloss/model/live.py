@@ -1,6 +1,7 @@
 """The transcript of a live stream: a guess at once, and final glosses a few steps behind."""
 
 import math
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +11,7 @@ from signgloss.model.features import Features
 from signgloss.model.folder import Footage
 from signgloss.model.recognition import Window
 from signgloss.model.search.beam import Floats
-from signgloss.model.search.ranking import Reading, Stretch
+from signgloss.model.search.ranking import Search, Stretch
 from signgloss.model.search.segments import overlap_steps, pause_steps, seam_risks, silence
 from signgloss.model.search.timing import STRIDE, Span, Spike, widen
 
@@ -23,7 +24,7 @@ _SAFE_SEAM = 0.2
 Timed = tuple[Spike, Span]
 
 
-class Live:
+class Live(ABC):
     """Its window ends at the newest frame and overlaps what is settled by one sentence."""
 
     def __init__(self, footage: Footage) -> None:
@@ -47,24 +48,27 @@ class Live:
         yield from (newest(last=False) for frames in features if frames % every == 0)
         yield newest(last=True)
 
-    def stretches(self, log_probs: Floats, window: Window) -> Iterator[Stretch]:
-        steps = log_probs[self._settled - window.frames.start // STRIDE :]
-        if self.recent:
-            last, span = self.recent[-1]
-            if last.end >= self._settled:
-                held = silence(steps, last.label, at_least=last.end - self._settled)
-                self.recent[-1] = (last := last._replace(end=self._settled + held)), span
-        in_sentence = self.recent and self._settled - last.end <= pause_steps(self._footage)
-        before = tuple(spike.label for spike, _ in self.recent) if in_sentence else ()
-        yield Stretch(steps, self._settled, window.last, before)
+    @abstractmethod
+    def stretches(self, log_probs: Floats, window: Window) -> Iterator[Stretch]: ...
 
-    def extend(self, stretch: Stretch, readings: Sequence[Reading]) -> None:
-        steps, spikes = stretch.log_probs, readings[0].spikes
+    @abstractmethod
+    def extend(self, stretch: Stretch) -> None: ...
+
+    def judged(self, since: int) -> Sequence[Timed]:
+        """The glosses that the doubt about the stream from this frame on rests on."""
+        return [(spike, span) for spike, span in self.recent if span[1] > since]
+
+    def _fresh(self, log_probs: Floats, window: Window) -> Floats:
+        return log_probs[self._settled - window.frames.start // STRIDE :]
+
+    def _settle(self, steps: Floats) -> int:
         seam = len(steps) if self.window.last else self._seam(steps)
         self._settled, self._unsettled = self._settled + seam, steps[seam:]
+        return seam
+
+    def _tell(self, spikes: tuple[Spike, ...], final: int) -> None:
         timed = list(zip(spikes, self._spans(spikes), strict=True))
-        count = sum(spike.start < self._settled for spike in spikes)
-        self.final, self.partial = timed[:count], timed[count:]
+        self.final, self.partial = timed[:final], timed[final:]
         self.recent.extend(self.final)
 
     def _seam(self, steps: Floats) -> int:
@@ -87,3 +91,27 @@ class Live:
         spans = widen([*(spike for spike, _ in earlier), *spikes], end, sign)[len(earlier) :]
         taken = earlier[0][1][1] if earlier else 0
         return [(max(taken, start), max(taken, stop)) for start, stop in spans]
+
+
+class LiveGlosses(Live):
+    """A gloss is final as soon as its step is settled."""
+
+    def __init__(self, footage: Footage, search: Search) -> None:
+        super().__init__(footage)
+        self._search = search
+
+    def stretches(self, log_probs: Floats, window: Window) -> Iterator[Stretch]:
+        steps = self._fresh(log_probs, window)
+        if self.recent:
+            last, span = self.recent[-1]
+            if last.end >= self._settled:
+                held = silence(steps, last.label, at_least=last.end - self._settled)
+                self.recent[-1] = (last := last._replace(end=self._settled + held)), span
+        in_sentence = self.recent and self._settled - last.end <= pause_steps(self._footage)
+        before = tuple(spike.label for spike, _ in self.recent) if in_sentence else ()
+        yield Stretch(steps, self._settled, window.last, before)
+
+    def extend(self, stretch: Stretch) -> None:
+        spikes = self._search(stretch)[0].spikes
+        self._settle(stretch.log_probs)
+        self._tell(spikes, sum(spike.start < self._settled for spike in spikes))

@@ -1,24 +1,19 @@
 """The one path from a video's features to its glosses, for recordings, streams and export."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 from signgloss.model.features import Features
 from signgloss.model.search.beam import Floats
-from signgloss.model.search.language_model import Fusion
-from signgloss.model.search.ranking import Reading, Stretch, search
-from signgloss.options import Options
+from signgloss.model.search.ranking import Stretch
 
 
-def recognize[T: Transcript](
-    features: Features, transcript: T, options: Options, fusion: Fusion | None
-) -> Iterator[T]:
+def recognize[T: Transcript](features: Features, transcript: T) -> Iterator[T]:
     """The transcript as it stands after each window. It never holds more of the video than that."""
     for window in transcript.windows(features):
         log_probs = features.log_probs(window.frames)
         for stretch in transcript.stretches(log_probs, window):
-            readings = search(stretch, options, fusion)
-            transcript.extend(stretch, readings)
+            transcript.extend(stretch)
         features.meter.lap("search")
         yield transcript
 
@@ -39,4 +34,5 @@ class Transcript(Protocol):
     def stretches(self, log_probs: Floats, window: Window) -> Iterator[Stretch]:
         """The steps to search now. Windows overlap, and no gloss may be counted twice."""
 
-    def extend(self, stretch: Stretch, readings: Sequence[Reading]) -> None: ...
+    def extend(self, stretch: Stretch) -> None:
+        """Search the steps, and take in what they say."""

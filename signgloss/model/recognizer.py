@@ -14,10 +14,9 @@ from signgloss.model.features.cascade import EVERY_FRAME
 from signgloss.model.features.hands import Hands
 from signgloss.model.features.pictures import Pictures
 from signgloss.model.folder import DEFAULT_MODEL, ModelFolder, Precision
-from signgloss.model.live import Live
 from signgloss.model.meter import Meter
 from signgloss.model.recognition import recognize
-from signgloss.model.recording import Recording
+from signgloss.model.transcripts import new_live, new_recording
 from signgloss.options import Options, StreamOptions
 from signgloss.results import ModelId, ModelInfo, Result, Update
 from signgloss.video import Frame, InputSpec, Sampler, Source, decode
@@ -74,12 +73,12 @@ class Recognizer:
         `concurrent.futures.CancelledError` here.
         """
         options, folder, meter = Options.checked(**keywords), self._folder, meter or Meter()
-        fusion = folder.fusion(options.alpha, options.beta)
+        recording = new_recording(folder, options)
         sampler = Sampler(folder.card.input.fps, options, self._limits)
         with closing(decode(video, options, sampler.fps, self._limits, sampler.needs)) as decoded:
             frames = _metered(decoded, sampler, meter, cancel)
             features = self._front_end.features(frames, options, meter, cancel)
-            *_, whole = recognize(features, Recording(folder.card, options.top_k), options, fusion)
+            *_, whole = recognize(features, recording)
         return Candidates(folder, sampler, features).result(whole.ranking)
 
     def stream(
@@ -93,13 +92,13 @@ class Recognizer:
         """Recognise (seconds, picture) pairs as they come. The last update is marked `done`."""
         options = StreamOptions.checked(**keywords).model_copy(update={"cascade": False})
         folder, meter = self._folder, meter or Meter()
-        fusion = folder.fusion(options.alpha, options.beta)
+        transcript = new_live(folder, options)
         sampler = Sampler(folder.card.input.fps, options, self._limits)
         decoded = self._limits.checked(decode_stream(frames, sampler.fps, self._limits))
         sampled = _metered(decoded, sampler, meter, cancel)
         features = self._front_end.features(sampled, options, meter, cancel)
         candidates = Candidates(folder, sampler, features)
-        for live in recognize(features, Live(folder.card), options, fusion):
+        for live in recognize(features, transcript):
             yield candidates.update(live)
 
 

@@ -1,12 +1,13 @@
 """The transcript of a whole recording: long windows, joined at seams and cut into sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from signgloss.model.features import Features
 from signgloss.model.folder import Footage
 from signgloss.model.recognition import Window
 from signgloss.model.search.beam import Floats
-from signgloss.model.search.ranking import Ranking, Reading, Stretch
+from signgloss.model.search.phrases import PhraseRanking
+from signgloss.model.search.ranking import Ranking, Stretch
 from signgloss.model.search.segments import Segments, overlap_steps, seam_risks
 from signgloss.model.search.timing import STRIDE
 
@@ -14,10 +15,10 @@ _WINDOW_IN_OVERLAPS = 4
 
 
 class Recording:
-    def __init__(self, footage: Footage, top_k: int) -> None:
+    def __init__(self, footage: Footage, ranking: Ranking | PhraseRanking) -> None:
         self._overlap, self._segments = overlap_steps(footage), Segments(footage)
         self._held: Floats | None = None
-        self.ranking = Ranking(top_k)
+        self.ranking = ranking
 
     def windows(self, features: Features) -> Iterator[Window]:
         start, overlap = 0, self._overlap * STRIDE
@@ -27,14 +28,10 @@ class Recording:
                 features.forget(start := end - overlap)
         yield Window(range(start, features.frames), last=True)
 
+    def extend(self, stretch: Stretch) -> None:
+        self.ranking.extend(stretch)
+
     def stretches(self, log_probs: Floats, window: Window) -> Iterator[Stretch]:
-        for stretch in self._cut(log_probs, window):
-            yield stretch._replace(before=self.ranking.sentence)
-
-    def extend(self, stretch: Stretch, readings: Sequence[Reading]) -> None:
-        self.ranking.extend(stretch, readings)
-
-    def _cut(self, log_probs: Floats, window: Window) -> Iterator[Stretch]:
         """A window's steps are held until the next one shows where to change over to it."""
         earlier, self._held, overlap = self._held, log_probs, self._overlap
         if earlier is not None:

@@ -125,10 +125,10 @@ def test_idle_time_does_not_clear_doubt(tmp_path):
 
 
 def test_a_long_videos_candidates_are_bounded():
-    ranking = Ranking(50)
+    ranking = Ranking(lambda stretch: search(stretch, Options(top_k=50), None), 50)
     stretch = Stretch(spelling([0, 1, 0, 2, 3]))
     for _ in range(22):
-        ranking.extend(stretch, search(stretch, Options(top_k=50), None))
+        ranking.extend(stretch)
     assert list(map(len, [*ranking.segments, ranking.best])) == [50] * 20 + [10] * 3
 
 

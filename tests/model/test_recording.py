@@ -7,7 +7,7 @@ from support import FOOTAGE, seen_by, spelling
 
 from signgloss.model.recognition import Window
 from signgloss.model.recording import Recording
-from signgloss.model.search.ranking import search
+from signgloss.model.search.ranking import Ranking, search
 from signgloss.options import Options
 
 
@@ -30,11 +30,14 @@ def test_windows_are_bounded_and_their_seams_lose_and_double_no_gloss(frames, se
 
 
 def test_a_stretch_knows_what_its_sentence_has_said_so_far():
-    recording, befores = Recording(FOOTAGE, 1), []
+    def noting(stretch):
+        befores.append((stretch.before, recording.ranking.best[0].labels))
+        return search(stretch, Options(), None)
+
+    recording, befores = Recording(FOOTAGE, Ranking(noting, 1)), []
     log_probs = spelling([1, 0, 2, 0] * 15 + [0] * 12 + [3])
     for stretch in recording.stretches(log_probs, Window(range(4 * len(log_probs)), last=True)):
-        befores.append((stretch.before, recording.ranking.best[0].labels))
-        recording.extend(stretch, search(stretch, Options(), None))
+        recording.extend(stretch)
     *within, after_pause = befores
     assert len(within) > 1
     assert all(before == so_far for before, so_far in within)

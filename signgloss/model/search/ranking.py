@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -41,10 +41,20 @@ class Reading(NamedTuple):
     spikes: tuple[Spike, ...]
 
 
-def search(stretch: Stretch, options: Options, fusion: Fusion | None) -> list[Reading]:
-    """The stretch's likeliest readings, best first."""
+NOTHING = Reading(0.0, (), ())
+type Search = Callable[[Stretch], Sequence[Reading]]
+
+
+def search(
+    stretch: Stretch, options: Options, fusion: Fusion | None, allowed: Collection[int] = ()
+) -> list[Reading]:
+    """The stretch's likeliest readings, best first, of the `allowed` labels if any are given."""
     fusion = fusion and replace(fusion, before=stretch.before, ends=stretch.ends_sentence)
     log_probs, top_k, cutoff = stretch.log_probs, options.top_k, options.cutoff_top_n
+    if allowed:
+        # Their probability is not shared out, so signing that fits none of the rest stays unlikely.
+        barred = ~np.isin(np.arange(log_probs.shape[1]), [BLANK, *allowed])
+        log_probs = np.where(barred, -np.inf, log_probs)
     cutoff = min(cutoff, _MOST_FUSED_CLASSES) if fusion else cutoff
     found = beam_search(log_probs, max(options.beam_width, top_k), cutoff, fusion)
     if fusion and (log_probs.argmax(axis=1) == BLANK).all():
@@ -90,33 +100,35 @@ def _with_spikes(log_probs: Floats, rivals: Sequence[Hypothesis], offset: int) -
 class Ranking:
     """The likeliest readings of a whole video, from those of its stretches."""
 
-    def __init__(self, top_k: int) -> None:
-        self._top_k = top_k
+    def __init__(self, search: Search, top_k: int) -> None:
+        self._search, self._top_k = search, top_k
         self._sentence_start = 0
-        self.best = [Reading(0.0, (), ())]
+        self.best = [NOTHING]
         self.segments: list[Sequence[Reading]] = []
         """Of each stretch that has signing."""
 
-    @property
-    def sentence(self) -> Labels:
-        """The best reading of the sentence that has not ended yet."""
-        return self.best[0].labels[self._sentence_start :]
-
-    def extend(self, stretch: Stretch, readings: Sequence[Reading]) -> None:
-        in_full = len(self.segments) < _SEGMENTS_IN_FULL
-        top_k = self._top_k if in_full else min(self._top_k, _RIVALS)
-        endings = readings[:top_k]
+    def extend(self, stretch: Stretch) -> None:
+        before = self.best[0].labels[self._sentence_start :]
+        top_k = most_readings(self._top_k, len(self.segments))
+        endings = self._search(stretch._replace(before=before))[:top_k]
         if endings[0].labels:
             self.segments.append(endings)
-
-        # Stretches are independent, so scores add. Two joins can spell the same glosses.
-        joins = [(-a.score - b.score, a, b) for a, b in product(self.best, endings)]
-        heapq.heapify(joins)
-        distinct: dict[Labels, Reading] = {}
-        while joins and len(distinct) < top_k:
-            cost, start, end = heapq.heappop(joins)
-            labels = start.labels + end.labels
-            distinct.setdefault(labels, Reading(-cost, labels, start.spikes + end.spikes))
-        self.best = list(distinct.values())
+        self.best = best_joins(self.best, endings, top_k)
         if stretch.ends_sentence:
             self._sentence_start = len(self.best[0].labels)
+
+
+def most_readings(top_k: int, segments: int) -> int:
+    return top_k if segments < _SEGMENTS_IN_FULL else min(top_k, _RIVALS)
+
+
+def best_joins(starts: Sequence[Reading], ends: Sequence[Reading], top_k: int) -> list[Reading]:
+    """Stretches are independent, so scores add. Two joins can spell the same glosses."""
+    joins = [(-a.score - b.score, a, b) for a, b in product(starts, ends)]
+    heapq.heapify(joins)
+    distinct: dict[Labels, Reading] = {}
+    while joins and len(distinct) < top_k:
+        cost, start, end = heapq.heappop(joins)
+        labels = start.labels + end.labels
+        distinct.setdefault(labels, Reading(-cost, labels, start.spikes + end.spikes))
+    return list(distinct.values())

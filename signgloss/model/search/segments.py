@@ -28,8 +28,9 @@ def pause_steps(footage: Footage) -> int:
 class Segments:
     """Cuts steps into sentences: at pauses, or else where it is quietest."""
 
-    def __init__(self, footage: Footage) -> None:
-        self._pause = pause_steps(footage)
+    def __init__(self, footage: Footage, *, eager: bool = False) -> None:
+        """If `eager`, a pause is cut at before it is known whether any signing follows."""
+        self._pause, self._eager = pause_steps(footage), eager
         self._longest = max(2 * self._pause, steps_in(footage.sentence_frames) * 3 // 2)
         self._held: list[Floats] = []
         self._going_on = BLANK
@@ -62,7 +63,8 @@ class Segments:
             if this - first >= self._longest:
                 return first + _quietest(steps[first:this]), False
             # Silence at the end may be all that is left, and then belongs to the last sentence.
-            if following - this > (self._pause if following < len(steps) else self._longest):
+            decided = self._eager or following < len(steps)
+            if following - this > (self._pause if decided else self._longest):
                 return this + 1 + margin, True
         return None
 

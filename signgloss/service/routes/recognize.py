@@ -39,7 +39,8 @@ def routes(workers: Workers) -> APIRouter:
         workers.check(query)
         recognizer, meter, cancel = workers.models.get(query.model), Meter(), threading.Event()
         request.state.model, request.state.meter = recognizer.info, meter
-        async with upload.received_video(request) as (video, file_name):
+        async with upload.received_video(request) as (video, file_name, lists):
+            options |= {name: [*(options[name] or ()), *items] for name, items in lists.items()}
             # With the body read, the only message left is that the client has gone.
             left = asyncio.ensure_future(request.receive())
             left.add_done_callback(lambda _: cancel.set())

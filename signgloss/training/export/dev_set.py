@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from signgloss.corpus.info import ScoringProtocol
 from signgloss.corpus.manifest import Sentence
@@ -16,7 +17,7 @@ from signgloss.model.recognition import recognize
 from signgloss.model.recording import Recording
 from signgloss.model.search.beam import Floats, Labels
 from signgloss.model.search.language_model import Fusion
-from signgloss.model.search.ranking import Reading
+from signgloss.model.search.ranking import Ranking, Reading, search
 from signgloss.options import Options
 from signgloss.progress import track
 from signgloss.training.data.front_end import open_front_end
@@ -61,7 +62,8 @@ class Seen(Features):
         return Seen(self.sentence, self.features, self._footage, self.sessions, cascade)
 
     def read(self, fusion: Fusion | None) -> Reading:
-        *_, whole = recognize(self, Recording(self._footage, _OPTIONS.top_k), _OPTIONS, fusion)
+        ranking = Ranking(partial(search, options=_OPTIONS, fusion=fusion), _OPTIONS.top_k)
+        *_, whole = recognize(self, Recording(self._footage, ranking))
         return whole.ranking.best[0]
 
 

@@ -38,6 +38,12 @@ MaxPixelsOption = Annotated[
         f"or {USUAL_PIXELS}."
     ),
 ]
+MediaOption = Annotated[
+    Path | None, typer.Option(help="The folder with the ELAN files' videos, if it is elsewhere.")
+]
+CameraOption = Annotated[
+    str | None, typer.Option(help="Of several linked videos, the one with this in its name.")
+]
 ProtocolOption = Annotated[
     ScoringProtocol | None,
     typer.Option(help="The corpus's official rules. Default: from its corpus.json or its ids."),

@@ -10,6 +10,7 @@ import typer
 
 from signgloss.cli import clip_options
 from signgloss.cli.console import console, shown_progress, suggest
+from signgloss.cli.options import CameraOption, MediaOption
 from signgloss.corpus.info import LOG
 from signgloss.corpus.prepare import writer
 from signgloss.corpus.prepare.draft import Draft
@@ -83,10 +84,8 @@ def elan(
     sentence_tier: Annotated[
         list[str] | None, typer.Option(help="One annotation a sentence. Default: divide at pauses.")
     ] = None,
-    media: Annotated[Path | None, typer.Option(help="The videos' folder, if elsewhere.")] = None,
-    camera: Annotated[
-        str | None, typer.Option(help="Of several linked videos, the one with this in its name.")
-    ] = None,
+    media: MediaOption = None,
+    camera: CameraOption = None,
     spaces: Annotated[
         Literal["join", "split"] | None,
         typer.Option(help="Is 'THANK YOU' one gloss or two? Default: join, and say so."),
@@ -99,6 +98,10 @@ def elan(
         list[Path] | None,
         typer.Option(help="A file from recognize, or a folder of them, found right as it is."),
     ] = None,
+    add_to: Annotated[
+        Path | None,
+        typer.Option(metavar="CORPUS", help="Start from this corpus, and add to its train split."),
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Import ELAN files and their videos."""
@@ -107,8 +110,11 @@ def elan(
     if len(set(sentence_tier or [])) > 1:
         raise OptionError("give one --sentence-tier; only --gloss-tier can be repeated")
     tiers = gloss_tier or [], sentence_tier[0] if sentence_tier else None
-    options = ElanOptions(*tiers, media, camera, spaces, pause, signers, seed, checked or [])
-    _run(partial(import_elan, source, options), out)
+    options = ElanOptions(
+        *tiers, media, camera, spaces, pause, signers, seed, checked or [], add_to
+    )
+    training = ["--from", "EARLIER-RUN"] if add_to else []
+    _run(partial(import_elan, source, options), out, *training)
 
 
 @prepare.command()

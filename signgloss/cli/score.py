@@ -15,9 +15,11 @@ from signgloss.cli.summary import (
     show_summary,
 )
 from signgloss.corpus.info import ScoringProtocol
+from signgloss.corpus.prepare.elan.sentences import Spaces
 from signgloss.errors import listed
 from signgloss.evaluation import importance
 from signgloss.evaluation.captions import caption_scores
+from signgloss.evaluation.elan import TierChoice
 from signgloss.evaluation.scored import Scored, score_side
 from signgloss.evaluation.sides import Side, read_side
 from signgloss.evaluation.summary import Summary, comparison, summarise
@@ -25,7 +27,9 @@ from signgloss.evaluation.wer import gloss_key
 
 
 def score(
-    reference: Annotated[Path, typer.Argument(help="STM, CTM, a manifest, or signgloss results.")],
+    reference: Annotated[
+        Path, typer.Argument(help="STM, CTM, a manifest, signgloss results, or ELAN files.")
+    ],
     hypothesis: Annotated[Path, typer.Argument(help="Any of the same.")],
     protocol: ProtocolOption = None,
     compare: Annotated[
@@ -40,17 +44,33 @@ def score(
     captions: Annotated[
         bool, typer.Option("--captions", help="Add BLEU, ROUGE-L, CIDEr and METEOR.")
     ] = False,
+    gloss_tier: Annotated[
+        list[str] | None,
+        typer.Option(help="The reference's ELAN tier of glosses. Repeat it for each hand."),
+    ] = None,
+    sentence_tier: Annotated[
+        str | None, typer.Option(help="Its tier of sentences. Default: a file is one sentence.")
+    ] = None,
+    hypothesis_tier: Annotated[
+        list[str] | None, typer.Option(help="The hypothesis's tier. Default: what recognize wrote.")
+    ] = None,
+    spaces: Annotated[
+        Spaces | None, typer.Option(help="In ELAN, is 'THANK YOU' one gloss or two? Default: join.")
+    ] = None,
     as_json: JsonOption = False,
     report: ReportOption = None,
 ) -> None:
     """Score recognised glosses against a reference, as the official scripts do."""
     check_report(report, [reference, hypothesis, compare, keywords, weights])
-    said, heard = read_side(reference), read_side(hypothesis)
+    said = read_side(reference, TierChoice(True, gloss_tier or (), sentence_tier, spaces))
+    heard = read_side(hypothesis, tiers := TierChoice(False, hypothesis_tier or (), None, spaces))
+    for warning in said.warnings:
+        _warn(warning)
     protocol = protocol or said.protocol()
     sentences = _scored(said, heard, protocol)
     summary = (heard.system.model_dump() if heard.system else {}) | summarise(sentences, protocol)
     if compare:
-        others = _scored(said, read_side(compare), protocol)
+        others = _scored(said, read_side(compare, tiers), protocol)
         name = typer.format_filename(compare)
         summary["comparison"] = {"hypothesis": name, **comparison(sentences, others)}
     summary |= _by_importance(sentences, keywords, weights)

@@ -172,13 +172,13 @@ def _shares(heard: Utterance, references: Mapping[int, Utterance]) -> dict[int, 
     spans = {place: said.span for place, said in references.items() if said.span}
     if len(spans) < 2:
         return dict.fromkeys(references, heard)
-    if heard.times:
+    if heard.times or not (heard.span or any(heard.candidates)):
         return _by_midpoint(heard, spans)
     same = [place for place, span in spans.items() if span == heard.span]
     if len(same) != 1:
         raise CorpusError(
             f"{heard.origin}: the reference divides {heard.name} into {len(spans)} segments, so "
-            "the hypothesis must be CTM (recognize --format ctm), or STM with the same times"
+            "the hypothesis must be CTM (recognize --format ctm), ELAN, or STM with the same times"
         )
     return dict.fromkeys(same, heard)
 

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from signgloss.corpus.info import INFO, ScoringProtocol, read_protocol
 from signgloss.corpus.manifest import Sentence, read_manifest
+from signgloss.corpus.prepare.elan.media import is_eaf
 from signgloss.errors import CorpusError, listed
+from signgloss.evaluation.elan import TierChoice, read_eafs
 from signgloss.evaluation.protocols import evident_protocol
 from signgloss.evaluation.results import given_id, read_header, read_lines
 from signgloss.evaluation.system import System
-from signgloss.files import exists, read_text
+from signgloss.files import exists, is_dir, read_text
 from signgloss.formats.nist import read_ctm, read_stm
 from signgloss.formats.utterance import Utterance
 
@@ -52,11 +54,18 @@ def as_utterance(sentence: Sentence, folder: Path = Path()) -> Utterance:
     )
 
 
-def read_side(path: Path) -> Side:
-    text = read_text(path)
-    if read := _NIST.get(path.suffix.lower()):
-        side = Side(path, read(path, text))
-    elif text.lstrip().startswith("{") or path.suffix.lower() in (".json", ".jsonl"):
+def read_side(path: Path, tiers: TierChoice | None = None) -> Side:
+    if is_eaf(path) or is_dir(path):
+        utterances, warnings = read_eafs(path, tiers or TierChoice(is_reference=False))
+        if not utterances:
+            raise CorpusError(f"{path} is a folder, and holds no .eaf file")
+        side = Side(path, utterances, warnings=warnings)
+    elif read := _NIST.get(path.suffix.lower()):
+        side = Side(path, read(path, read_text(path)))
+    elif (text := read_text(path)).lstrip().startswith("{") or path.suffix.lower() in (
+        ".json",
+        ".jsonl",
+    ):
         side = _results(path, text)
     else:
         side = _manifest(path)

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 from typing import Literal
 
-from signgloss.formats.elan import as_eaf
+from signgloss.formats.elan.writing import as_eaf
 from signgloss.formats.nist import as_ctm
 from signgloss.formats.subtitles import as_srt, as_vtt
 from signgloss.results import Result

@@ -34,9 +34,9 @@ class Utterance:
     channel: str = ""
     """In STM and CTM."""
     times: tuple[WordTime, ...] = ()
-    """In CTM, of each word."""
+    """In CTM and ELAN, of each word."""
     span: Interval | None = None
-    """In STM."""
+    """In STM and ELAN."""
     one_of_several: bool = False
     """Its recording has other segments, under the same id."""
     ignored: bool = False
@@ -45,6 +45,6 @@ class Utterance:
     @property
     def name(self) -> str:
         if self.span and self.one_of_several:
-            return f"{self.id} at {self.span.start:g} s"
+            return f"{self.id or self.video} at {self.span.start:g} s"
         start = f" at {self.excerpt.start:g} s" if self.excerpt and self.excerpt.start else ""
         return self.id or f"{self.video}{start}"

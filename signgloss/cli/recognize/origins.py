@@ -23,14 +23,15 @@ RECORD = ".signgloss-origins"
 
 
 class VideoBytes:
-    """A video's bytes as they are now."""
+    """A video's bytes as they are now, and those of the ELAN file that it came by."""
 
-    def __init__(self, video: Path) -> None:
-        self._video = video
+    def __init__(self, video: Path, eaf: Path | None = None) -> None:
+        self._video, self.eaf = video, eaf
         with named_errors():
             self.is_folder = is_dir(video)
             names = sorted(frame_names(video)) if self.is_folder else []
             self._files = [video / name for name in names] or [video]
+            self._files += [eaf] if eaf else []
             stats = [file.stat() for file in self._files]
         # A pipe can be read only once, and that is left to the recognizer.
         self._is_stored = all(stat.S_ISREG(each.st_mode) for each in stats)
@@ -42,7 +43,7 @@ class VideoBytes:
         """A hash. Empty if the bytes that were there at first can no longer be had."""
         with named_errors():
             content = _hash(map(digest, self._files)) if self._is_stored else ""
-        return content if VideoBytes(self._video).stamp == self.stamp else ""
+        return content if VideoBytes(self._video, self.eaf).stamp == self.stamp else ""
 
 
 class Origin(Frozen):
@@ -65,7 +66,7 @@ class Origins:
             return None
         if origin.stamp != source.stamp:
             if origin.content != source.content:
-                return "the video has changed"
+                return f"the {'ELAN file or its ' if source.eaf else ''}video has changed"
             # This only saves the next run's reading, and an archive may be read-only.
             with suppress(OSError):
                 self.record(file, source, origin.system)

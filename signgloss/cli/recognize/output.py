@@ -10,10 +10,12 @@ import typer
 from pydantic import ValidationError
 
 from signgloss.cli.console import as_utf8, print_utf8
+from signgloss.cli.recognize.elan import ElanFiles
 from signgloss.cli.recognize.videos import VideoPath, absolute, distinct_names
 from signgloss.errors import OptionError
 from signgloss.files import create_atomically, exists, is_dir
 from signgloss.formats import Format, render
+from signgloss.formats.elan.adding import free_prefix, with_tiers
 from signgloss.formats.nist import as_ctm, ctm_id
 from signgloss.results import Ranked, Result
 
@@ -23,11 +25,20 @@ Form = Literal["text", Format]
 class Output:
     """A file for each video under `folder`, or without one, standard output."""
 
-    def __init__(self, videos: Sequence[VideoPath], form: Form, folder: Path | None) -> None:
+    def __init__(
+        self,
+        videos: Sequence[VideoPath],
+        form: Form,
+        folder: Path | None,
+        elan: ElanFiles | None = None,
+    ) -> None:
         self._form, self._files, self._ids = form, {}, {}
+        self._elan = elan or ElanFiles()
+        self.tier_prefix = ""
+        """Of the tiers that were last added to an ELAN file."""
         paths = [video.path for video in videos]
         if form == "ctm":
-            ids = distinct_names(videos, nested=False, spell=ctm_id)
+            ids = distinct_names(self._elan.as_videos(videos), nested=False, spell=ctm_id)
             self._ids = dict(zip(paths, ids, strict=True))
         if folder:
             suffix = "txt" if form == "text" else form
@@ -84,7 +95,10 @@ class Output:
             print_utf8(text)
 
     def _text(self, video: Path, result: Result, folder: Path) -> str:
-        name = typer.format_filename(video)
+        if self._form == "eaf" and (opened := self._elan.open(video)):
+            self.tier_prefix = free_prefix(opened[0])
+            return with_tiers(*opened, result, folder.resolve())
+        name = typer.format_filename(self._elan.video(video))
         match self._form:
             case "text":
                 return result_text(name, result)

@@ -13,6 +13,7 @@ class Tally:
         self.recognised = self.skipped = 0
         self.failed: list[str] = []
         self.stale: list[str] = []
+        self.left_out: list[str] = []
         self._empty: list[str] = []
         self._uncertain: list[str] = []
 
@@ -42,7 +43,11 @@ class Tally:
         )
 
     def show(self) -> None:
-        lists = {"no signing found": self._empty, "uncertain": self._uncertain}
+        lists = {
+            "annotations left out": self.left_out,
+            "no signing found": self._empty,
+            "uncertain": self._uncertain,
+        }
         # A lone video's error is on the line above.
         if self.recognised + self.skipped + len(self.stale) + len(self.failed) > 1:
             skipped = f", {self.skipped} skipped" if self.skipped else ""

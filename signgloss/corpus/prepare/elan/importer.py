@@ -4,25 +4,30 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 from signgloss.corpus.glosses import words
 from signgloss.corpus.prepare.draft import SPLITS, Draft, Entry, Length
-from signgloss.corpus.prepare.elan.media import Library, Media
-from signgloss.corpus.prepare.elan.sentences import Passage, by_pause, by_sentence, merge_tiers
+from signgloss.corpus.prepare.elan.joining import join
+from signgloss.corpus.prepare.elan.media import Library, is_eaf
+from signgloss.corpus.prepare.elan.sentences import (
+    TOUCHING_SECONDS,
+    Passage,
+    Spaces,
+    by_pause,
+    by_sentence,
+    glosses_in,
+    merge_tiers,
+)
 from signgloss.corpus.prepare.elan.unedited import is_unedited
 from signgloss.corpus.prepare.folders import existing, files_under, originals
 from signgloss.corpus.prepare.lengths import file_length
 from signgloss.corpus.prepare.splits import NO_SIGNER, assign_splits
 from signgloss.errors import CorpusError, OptionError, VideoError, listed
 from signgloss.files import is_dir
-from signgloss.formats.elan import Annotation, Document
+from signgloss.formats.elan.document import Annotation, Document, Media
 from signgloss.model.search.timing import fewest_frames
 from signgloss.progress import track
 from signgloss.video import first_picture_time
-
-# Neighbouring sentences overlap this little when each has grown to hold its glosses.
-_TOUCHING_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -31,19 +36,21 @@ class ElanOptions:
     sentence_tier: str | None = None
     media: Path | None = None
     camera: str | None = None
-    spaces: Literal["join", "split"] | None = None
+    spaces: Spaces | None = None
     pause: float = 2.0
     signers: bool = True
     seed: int = 0
     checked: Sequence[Path] = ()
     """Files, or folders of them, in which a person found what was recognised to be right."""
+    add_to: Path | None = None
+    """A corpus whose sentences and splits the new one starts from."""
 
 
 def import_elan(source: Path, options: ElanOptions, draft: Draft) -> None:
     source = existing(source)
     root = source if is_dir(source) else source.parent
     files = list(files_under(root))
-    eafs = [p for p in files if p.suffix.lower() == ".eaf"] if is_dir(source) else [source]
+    eafs = [p for p in files if is_eaf(p)] if is_dir(source) else [source]
     if not eafs:
         raise CorpusError(f"{source} holds no .eaf file")
     library = Library(files_under(existing(options.media)) if options.media else files)
@@ -62,7 +69,11 @@ def import_elan(source: Path, options: ElanOptions, draft: Draft) -> None:
     # A copy of a video in dev would be scored as if it were new.
     original = originals(entry.video for entry in entries)
     entries = [replace(entry, video=original[entry.video]) for entry in entries]
-    _split(_without_repeats(entries, draft), options, draft)
+    entries = _without_repeats(entries, draft)
+    if options.add_to:
+        join(existing(options.add_to), entries, draft)
+    else:
+        _split(entries, options, draft)
 
 
 def _blame_tiers(tiers: list[str], options: ElanOptions, draft: Draft) -> None:
@@ -105,23 +116,14 @@ class _File:
             except CorpusError as error:
                 self.draft.leave_out(f"{self.name}, sentence {passage.sentence}", error)
 
-    def _tier(self, name: str) -> str:
-        if (tier := self.document.find_tier(name)) is None:
-            raise CorpusError(self._lacks([name]))
-        return tier
-
-    def _lacks(self, names: Sequence[str]) -> str:
-        present = ", ".join(map(repr, self.document.tiers))
-        return f"it has no tier {' or '.join(map(repr, names))}; its tiers are {present}"
-
     def _gloss_tiers(self) -> dict[str, list[Annotation]]:
         """Those that have glosses. A file may well have none for one hand."""
         found = {name: self.document.find_tier(name) for name in self.options.gloss_tiers}
         tiers = [tier for tier in dict.fromkeys(found.values()) if tier is not None]
         if not tiers:
-            raise CorpusError(self._lacks(list(found)))
+            raise CorpusError(self.document.lacks(list(found)))
         if missing := [name for name, tier in found.items() if tier is None]:
-            self.draft.notes.append(f"{self.name}: {self._lacks(missing)}")
+            self.draft.notes.append(f"{self.name}: {self.document.lacks(missing)}")
         filled = {tier: glosses for tier in tiers if (glosses := self._annotations(tier))}
         if not filled:
             raise CorpusError(f"tier {' and '.join(map(repr, tiers))} has no glosses")
@@ -156,7 +158,7 @@ class _File:
     def _passages(self, glosses: list[Annotation]) -> list[Passage]:
         if not self.options.sentence_tier:
             return by_pause(glosses, self.options.pause)
-        sentences = self.document.annotations(self._tier(self.options.sentence_tier))
+        sentences = self.document.annotations(self.document.tier(self.options.sentence_tier))
         passages, strays = by_sentence(glosses, sentences)
         for gloss in strays:
             self.draft.leave_out(f"{self.name}, gloss {gloss}", "it is in no sentence")
@@ -165,9 +167,8 @@ class _File:
     def _glosses(self, passage: Passage) -> tuple[str, ...]:
         glosses: list[str] = []
         for gloss in passage.glosses:
-            parts = words(gloss.text)
-            glosses += parts if self.options.spaces == "split" else ["-".join(parts)]
-            if len(parts) > 1 and not self.options.spaces:
+            glosses += glosses_in(gloss, self.options.spaces)
+            if len(words(gloss.text)) > 1 and not self.options.spaces:
                 self.draft.notes.append(
                     f"{self.name}: {gloss} became the one gloss {glosses[-1]}; "
                     "--spaces split would make it several"
@@ -251,7 +252,7 @@ def _add_apart(placed: list[tuple[Entry, str]], draft: Draft) -> None:
     for entry, split in sorted(placed, key=lambda each: each[0].span or (0, 0)):
         video, (start, end) = entry.video, entry.span or (0, 0)
         reached, other = max(furthest.get((video, s), (0, "")) for s in SPLITS if s != split)
-        if reached - start > _TOUCHING_SECONDS:
+        if reached - start > TOUCHING_SECONDS:
             clashes[entry.id] = other
         else:
             furthest[video, split] = max(furthest.get((video, split), (0, "")), (end, entry.id))

@@ -2,10 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from signgloss.corpus.glosses import words
-from signgloss.formats.elan import Annotation
+from signgloss.formats.elan.document import Annotation
+
+Spaces = Literal["join", "split"]
+# Neighbouring sentences overlap this little when each has grown to hold its glosses.
+TOUCHING_SECONDS = 0.25
 
 
 class Passage(NamedTuple):
@@ -17,6 +21,11 @@ class Passage(NamedTuple):
         """Wide enough for every gloss: annotators often start one just before its sentence."""
         parts = [self.sentence, *self.glosses]
         return min(part.start for part in parts), max(part.end for part in parts)
+
+
+def glosses_in(annotation: Annotation, spaces: Spaces | None) -> tuple[str, ...]:
+    parts = words(annotation.text)
+    return parts if spaces == "split" or not parts else ("-".join(parts),)
 
 
 def merge_tiers(tiers: Sequence[Sequence[Annotation]]) -> list[Annotation]:

@@ -142,3 +142,6 @@ def test_saved_results_notice_a_changed_list(tmp_path):
     assert "phrases was a list of 2" in " ".join(run(*recognize, status=1).stderr.split())
     with pytest.raises(SignglossError, match="phrases was a list of 2"):
         run(*evaluate)
+    menu.write_text("WAVE HELLO")
+    with pytest.raises(OptionError, match="not know HELLO"):
+        run("evaluate", manifest, *options)

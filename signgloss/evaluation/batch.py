@@ -17,10 +17,11 @@ from signgloss.evaluation.results import Fingerprints, Line, ResultsFile, finger
 from signgloss.evaluation.scored import Scored, score_sentence
 from signgloss.evaluation.sides import as_utterance
 from signgloss.evaluation.summary import total
-from signgloss.evaluation.system import System
+from signgloss.evaluation.system import System, model_of
 from signgloss.evaluation.wer import Counts
 from signgloss.machine import usable_cores
 from signgloss.model.recognizer import Recognizer
+from signgloss.model.search.allowed import check_lists
 from signgloss.options import LISTS, Options
 from signgloss.progress import track
 from signgloss.results import ModelId
@@ -102,6 +103,9 @@ class _Run:
     def __init__(self, recognizer: Recognizer | Client, options: Options) -> None:
         self._recognizer, self._options = recognizer, options
         self.system = System.of(recognizer, options)
+        if options.phrases or options.vocabulary:
+            # Or every clip would fail, and be scored as deleted.
+            check_lists(options, model_of(recognizer).glosses)
         self.latencies: list[float] = []
 
     def outcomes(

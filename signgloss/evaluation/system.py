@@ -6,7 +6,11 @@ from typing import Any
 from signgloss.client.http import Client
 from signgloss.model.recognizer import Recognizer
 from signgloss.options import LISTS, Excerpt, Options
-from signgloss.results import Frozen, ModelId
+from signgloss.results import Frozen, ModelId, ModelInfo
+
+
+def model_of(recognizer: Recognizer | Client) -> ModelInfo:
+    return recognizer.served() if isinstance(recognizer, Client) else recognizer.info
 
 
 class System(Frozen):
@@ -17,7 +21,7 @@ class System(Frozen):
 
     @classmethod
     def of(cls, recognizer: Recognizer | Client, options: Options) -> System:
-        info = recognizer.served() if isinstance(recognizer, Client) else recognizer.info
+        info = model_of(recognizer)
         decoding = _decoding(options) | {
             "beam_width": max(options.beam_width, options.top_k),
             "alpha": float(info.alpha if options.alpha is None else options.alpha),

@@ -33,7 +33,7 @@ from signgloss.client.http import Client
 from signgloss.corpus.prepare.elan.media import is_eaf
 from signgloss.corpus.prepare.folders import existing
 from signgloss.errors import CorpusError, OptionError, VideoError
-from signgloss.evaluation.system import System
+from signgloss.evaluation.system import System, model_of
 from signgloss.files import exists
 from signgloss.formats.elan.writing import GLOSS_TIER, SENTENCE_TIER
 from signgloss.model.recognizer import Recognizer
@@ -208,8 +208,7 @@ class _Job:
         return VideoBytes(found, video if found != video else None)
 
     def _glosses(self) -> list[str]:
-        recognizer = self._recognizer
-        return (recognizer.served() if isinstance(recognizer, Client) else recognizer.info).glosses
+        return model_of(self._recognizer).glosses
 
     @cached_property
     def _current(self) -> System:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 
 from signgloss.errors import OptionError, listed
+from signgloss.options import Options
 from signgloss.text import as_shown
 
 
@@ -22,6 +23,11 @@ def labels_of(typed: Iterable[str], glosses: Sequence[str], option: str) -> dict
         ]
         raise OptionError(f"{option}: the model does not know {listed(names)}")
     return found
+
+
+def check_lists(options: Options, glosses: Sequence[str]) -> None:
+    for option, items in {"phrases": options.phrases, "vocabulary": options.vocabulary}.items():
+        labels_of(" ".join(items or ()).split(), glosses, option)
 
 
 class Prefix:

@@ -100,6 +100,9 @@ class Options(Excerpt):
         None, ge=-10, le=10, description="Added to the score for each gloss. Default: the model's."
     )
     cascade: bool = Field(True, description="Skip the frames that are not needed.")
+    find_signer: bool = Field(
+        True, description="Look where the signing is, and not at the centre. A crop comes first."
+    )
     phrases: tuple[str, ...] | None = Field(
         None, alias="phrase", description="The only sentences that may be found."
     )

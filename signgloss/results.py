@@ -30,13 +30,15 @@ class ModelId(Frozen):
 
 
 class Judged(Frozen):
-    uncertain: bool = Field(description="Confidence is low, or the video is unfamiliar.")
+    uncertain: bool = Field(description="Confidence is low, or one of the next two is true.")
     unfamiliar: bool = Field(False, description="The video is unlike the model's training corpus.")
+    movement_outside: bool = Field(False, description="Much movement lies outside the region.")
 
     @property
     def doubt(self) -> str:
         """Why it is uncertain, in words; empty if it is not."""
         cause = "unlike the training video" if self.unfamiliar else "low confidence"
+        cause = "movement outside the region looked at" if self.movement_outside else cause
         return f"uncertain: {cause}" if self.uncertain else ""
 
 
@@ -54,11 +56,13 @@ class Segment(Ranked):
 
     start: float = Field(description="Of its first candidate's first gloss, in seconds.")
     end: float
+    region: Box | None = Field(None, description="Looked at. Results of 0.2.0 do not say.")
 
 
 class _Read(Frozen):
     model: ModelId
     duration: float = Field(description="Seconds of video that were read.")
+    size: tuple[int, int] | None = Field(None, description="The picture's width and height.")
     region: Box = Field(description="The part of the picture looked at: x, y, width, height.")
 
 
@@ -83,6 +87,7 @@ class ModelInfo(ModelId):
     alpha: float = Field(0, description="The language model's default weight; 0 is off.")
     beta: float = Field(0, description="The default bonus for each gloss.")
     frames_encoded: float = Field(1, description="The share that the cascade encoded on dev.")
+    finds_signer: bool = Field(False, description="Whether `find_signer` does anything.")
 
 
 class ModelList(Frozen):

@@ -33,7 +33,7 @@ def test_a_format_1_model_card_opens():
 
 
 def test_a_run_in_a_newer_format_is_refused_by_name(corpus, tmp_path):
-    (tmp_path / "run.json").write_text('{"format": 2}')
+    (tmp_path / "run.json").write_text('{"format": 3}')
     (tmp_path / "checkpoint.safetensors").write_text("in a layout that we do not know")
     with pytest.raises(TrainingError, match="upgrade signgloss"):
         train(corpus, tmp_path, tiny_recipe())
@@ -54,7 +54,7 @@ def test_the_released_model_and_store_give_the_saved_glosses(released):
     expected = [[each["text"] for each in line["candidates"]] for line in saved]
     with serving(released / "store") as url:
         for recognizer in (Recognizer(released / "model"), Client(url)):
-            results = [recognizer.recognize(video) for video in videos]
+            results = [recognizer.recognize(video, find_signer=False) for video in videos]
             assert [[each.text for each in r.candidates] for r in results] == expected
     scored = run("score", released / "corpus/test.csv", released / "results.jsonl", "--json")
     assert json.loads(scored.stdout)["sentences"] == len(videos)

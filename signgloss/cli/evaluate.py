@@ -36,6 +36,7 @@ from signgloss.evaluation.sides import Side
 from signgloss.evaluation.summary import latency, summarise
 from signgloss.model.folder import DEFAULT_MODEL, ModelFolder
 from signgloss.options import Excerpt, Options
+from signgloss.video import InputSpec
 
 _NO_FP32 = "the built-in models, and any exported with --compact, have only an int8 frame encoder"
 
@@ -87,11 +88,15 @@ def evaluate(
     with shown_progress(), ExitStack() as stack:
         if isinstance(recognizer, Client):
             stack.enter_context(recognizer)
-            if exact and (served := recognizer.served()).precision != "fp32":
+        if exact:
+            info = recognizer.served() if isinstance(recognizer, Client) else recognizer.info
+            if info.precision != "fp32":
                 raise ModelError(
-                    f"--exact needs fp32, and {served.name} is served in {served.precision}. "
+                    f"--exact needs fp32, and {info.name} is served in {info.precision}. "
                     f"Start the service with --precision fp32; {_NO_FP32}"
                 )
+            framed = isinstance(info.input, InputSpec) and info.input.framing is not None
+            options = options.model_copy(update={"find_signer": framed})
         evaluation = batch.evaluate(
             recognizer,
             sentences,

@@ -26,6 +26,7 @@ class System(Frozen):
             "beam_width": max(options.beam_width, options.top_k),
             "alpha": float(info.alpha if options.alpha is None else options.alpha),
             "beta": float(info.beta if options.beta is None else options.beta),
+            "find_signer": options.find_signer if info.finds_signer else None,
         }
         return cls(
             model=ModelId(name=info.name, version=info.version),
@@ -41,8 +42,8 @@ class System(Frozen):
 
     def changes(self, later: System) -> str:
         """What differs, in words. A model that was only renamed is the same."""
-        # An option that came after a file was saved counts as at its default there.
-        usual = _decoding(Options())
+        # An option that came after a file was saved counts as at what was done without it.
+        usual = _decoding(Options(find_signer=False))
         before, after = (
             {"version": system.model.version, "precision": system.precision}
             | usual

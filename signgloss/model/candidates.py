@@ -1,6 +1,7 @@
 """From readings to what a caller gets: names, seconds, confidences and doubt."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -14,6 +15,7 @@ from signgloss.model.search.ranking import Ranking, Reading
 from signgloss.model.search.timing import STRIDE, Span, Spike, widen
 from signgloss.results import Candidate, Gloss, Ranked, Result, Segment, Update
 from signgloss.video import Sampler
+from signgloss.video.finder import View
 
 
 class Candidates:
@@ -31,12 +33,17 @@ class Candidates:
         for at, readings in enumerate(ranking.segments):
             before = best[at - 1][-1:] if at else ()
             after = best[at + 1][:1] if at + 1 < len(best) else ()
+            view = self._view_at(STRIDE * (best[at][0].start + best[at][-1].end) // 2)
             ranked = self._ranked(readings, signing[at], before, after, shared)
-            glosses = ranked.candidates[0].glosses
-            segments.append(Segment(**dict(ranked), start=glosses[0].start, end=glosses[-1].end))
+            first, last = (ranked.candidates[0].glosses[end] for end in (0, -1))
+            judged = _seen_in([view], dict(ranked))
+            segments.append(Segment(**judged, start=first.start, end=last.end, region=view.region))
         # Idle time is not counted, or it would pass for sentences that were recognised well.
         whole = self._ranked(ranking.best, sum(signing) or self._features.frames, (), (), shared)
-        return Result(**self._about_video(), **dict(whole), segments=segments)
+        views = self._features.views
+        region = segments[0].region if segments else views[-1].region
+        judged = _seen_in(views, dict(whole))
+        return Result(**self._about_video(), **judged, region=region, segments=segments)
 
     def update(self, live: Live) -> Update:
         """The doubt is about the last sentence's length of the stream."""
@@ -45,18 +52,24 @@ class Candidates:
         recent = live.judged(since)
         unfamiliar = self._is_unfamiliar([span for _, span in recent] or [(since, frames)])
         score = sum(math.log(max(spike.confidence, 1e-9)) for spike, _ in recent)
+        uncertain = unfamiliar or is_doubtful(score, self._card.calibration, 1)
+        view = self._features.views[-1]
         return Update(
             **self._about_video(),
-            uncertain=unfamiliar or is_doubtful(score, self._card.calibration, 1),
-            unfamiliar=unfamiliar,
+            **_seen_in([view], {"uncertain": uncertain, "unfamiliar": unfamiliar}),
+            region=view.region,
             final=[self._gloss(*each) for each in live.final],
             partial=[self._gloss(*each) for each in live.partial],
             done=live.window.last,
         )
 
     def _about_video(self) -> dict[str, Any]:
-        duration, region = round(self._video.duration, 3), self._features.region
-        return {"model": self._folder.id, "duration": duration, "region": region}
+        video = self._video
+        return {"model": self._folder.id, "duration": round(video.duration, 3), "size": video.size}
+
+    def _view_at(self, frame: int) -> View:
+        views = self._features.views
+        return views[bisect_right(views, frame, key=lambda view: view.first) - 1]
 
     def _gloss(self, spike: Spike, span: Span) -> Gloss:
         video, calibration, raw = self._video, self._card.calibration, spike.confidence
@@ -104,3 +117,9 @@ class Candidates:
         unfamiliar = self._is_unfamiliar(spans[0])
         uncertain = unfamiliar or is_doubtful(scores[0], card.calibration, sentences)
         return Ranked(uncertain=uncertain, unfamiliar=unfamiliar, candidates=candidates)
+
+
+def _seen_in(views: Sequence[View], judged: dict[str, Any]) -> dict[str, Any]:
+    """What the model did not look at is a doubt that no confidence covers."""
+    missed = any(view.misses_movement for view in views)
+    return judged | {"uncertain": True, "movement_outside": True} if missed else judged

@@ -15,6 +15,7 @@ from signgloss.model.search.confidence import Calibration
 from signgloss.model.search.language_model import Fusion, LanguageModel
 from signgloss.results import ModelId
 from signgloss.video import Input, InputSpec
+from signgloss.video.framing import Framing
 
 FORMAT = 2
 BUILT_IN = ("isl-emergency", "demo")
@@ -49,8 +50,8 @@ class Footage(BaseModel):
 
     @property
     def least_format(self) -> int:
-        """Of a model or run. One that looks at pictures stays readable by earlier releases."""
-        return 1 if isinstance(self.input, InputSpec) else 2
+        """Of a model or run. One trained on whole pictures stays readable by earlier releases."""
+        return 1 if isinstance(self.input, InputSpec) and not self.input.framing else 2
 
 
 class Card(Footage):
@@ -68,6 +69,9 @@ class Card(Footage):
     cascade: Cascade | None = None
     calibration: Calibration | None = None
     most_novelty: float | None = Field(None, description="Past this, a video is unfamiliar.")
+    framing: Framing | None = Field(
+        None, description="Of the training videos, to find a signer by."
+    )
     taught: bool = Field(False, description="teach made it, and may replace it.")
 
     def write(self, folder: Path) -> None:

@@ -53,6 +53,7 @@ class Recognizer:
             alpha=folder.card.alpha,
             beta=folder.card.beta,
             frames_encoded=(folder.card.cascade or EVERY_FRAME).frames_encoded,
+            finds_signer=folder.card.framing is not None,
         )
 
     def check(self) -> None:
@@ -104,7 +105,7 @@ class Recognizer:
 
 def _open_front_end(folder: ModelFolder, sessions: Sessions) -> FrontEnd:
     if isinstance(spec := folder.card.input, InputSpec):
-        return Pictures(sessions, spec, folder.card.cascade)
+        return Pictures(sessions, spec, folder.card.cascade, folder.card.framing)
     return Hands(sessions, folder)
 
 

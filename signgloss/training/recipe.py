@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from operator import not_
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -29,6 +30,8 @@ class Architecture(_Table):
     shared_classifier: bool = Field(description="One classifier for convolutions and BLSTM.")
     dropout: float = Field(ge=0, lt=1)
     fps: float | None = Field(None, ge=0.01, le=240, description="The corpus's, if absent.")
+    # Written only when true, since release 0.2.0 refuses a setting that it does not know.
+    find_signer: bool = Field(False, exclude_if=not_, description="Frame every video alike.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -16,7 +16,7 @@ from signgloss.training.data.dataset import Dataset
 from signgloss.training.data.front_end import open_front_end
 from signgloss.training.data.survey import survey
 from signgloss.training.network import Network, SpatialEncoder, frame_encoder
-from signgloss.training.recipe import Recipe
+from signgloss.training.recipe import Recipe, load_recipe
 from signgloss.training.runner.checkpoints import Checkpoints
 from signgloss.training.runner.claim import claim, refuse_other_content
 from signgloss.training.runner.processes import join_processes
@@ -39,7 +39,8 @@ def train(
     run = Run(out)
     # run.json is read first, because it says whether the checkpoint is in a format we know.
     if (began := run.began()) and stages(began.plan.recipe) == run.read_state().finished:
-        refuse_other_content(run, _plan(_opened(corpus, run), recipe, max_steps, start_from))
+        plan = _plan(run, _opened(corpus, run), recipe, max_steps, start_from)
+        refuse_other_content(run, plan)
         say(f"{out} is already finished")
     else:
         try:
@@ -67,7 +68,8 @@ def open_trainer(
     keep_heap()
     run, earlier = Run(out), Run(start_from) if start_from else None
     corpus = _opened(given, run)
-    plan = _plan(corpus, recipe, max_steps, start_from)
+    plan = _plan(run, corpus, recipe, max_steps, start_from)
+    recipe = plan.recipe
     with join_processes(device) as processes, claim(run, plan, processes) as cache:
         state = run.read_state()
         # Before the corpus check, which times on the wrong clock may well fail.
@@ -127,7 +129,13 @@ def _check_rows(data: Dataset, run: Run, *, resumes: bool) -> None:
         )
 
 
-def _plan(corpus: Corpus, recipe: Recipe, max_steps: int | None, start_from: Path | None) -> Plan:
+def _plan(
+    run: Run, corpus: Corpus, recipe: Recipe, max_steps: int | None, start_from: Path | None
+) -> Plan:
+    # Weights that were fitted to whole pictures, as all of release 0.2.0's were, go on with those.
+    source = Run(start_from).read_info() if start_from else run.began()
+    if source and not source.plan.recipe.model.find_signer:
+        recipe = load_recipe(recipe, ["model.find_signer=false"])
     if start_from:
         check_same_network(Run(start_from), recipe.model)
     return Plan(

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
+from signgloss.video.framing import Framing
+
 Pixels = NDArray[np.uint8]
 
 
@@ -20,6 +22,10 @@ class Frame:
     duration: float
     pixel_aspect: float = 1.0
 
+    @property
+    def bytes(self) -> int:
+        return sum(plane.buffer_size for plane in self.picture.planes)
+
 
 class InputSpec(BaseModel):
     """The input of a model that looks at pictures: the video that it was trained on."""
@@ -31,6 +37,11 @@ class InputSpec(BaseModel):
     resize: int = Field(gt=0, description="The region is scaled to a square with this side.")
     size: int = Field(gt=0, description="The network sees a square of this side cut from that.")
     grey: bool
+    framing: Framing | None = Field(
+        None,
+        exclude_if=lambda framing: framing is None,
+        description="What each training video was brought to. Absent if they were taken whole.",
+    )
 
     @property
     def channels(self) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from signgloss.errors import EmptyVideoError
 from signgloss.options import Excerpt
 from signgloss.video.frame import Frame
+from signgloss.video.geometry import Orientation
 from signgloss.video.limits import Limits
 
 # Each slot takes the frame on show just before its middle. No common rate changes frame there,
@@ -24,6 +25,8 @@ class Sampler:
         """A player's time of the first slot. No slot comes before the video's first frame."""
         self.end = excerpt.start
         """A player's time up to which the video has been seen."""
+        self.size: tuple[int, int] | None = None
+        """The first picture's width and height, as a player shows it."""
         self._slots = 0
 
     @property
@@ -39,6 +42,7 @@ class Sampler:
                 yield from self._show(last, until=frame.time)
             else:
                 self.start = max(self.start, frame.time)
+                self.size = Orientation.of(frame.picture).display_size(frame)
             last = frame
         if last is None:
             raise EmptyVideoError("the video has no frames")

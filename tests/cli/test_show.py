@@ -41,6 +41,16 @@ def test_the_region_is_drawn_on_six_upright_frames(wide, tmp_path):
     assert extent(picture, BOX_COLOUR) == (320, 0, 639, 319)
 
 
+def test_each_frame_has_the_region_that_was_found_for_it(tmp_path):
+    sides = [((0, 0), pad, (0, 0)) for pad in ((0, 192), (192, 0))]
+    pictures = pictures_of(SAMPLE)
+    moving = [np.pad(each, side) for side in sides for each in pictures + pictures[-1:] * 20]
+    show(picture := tmp_path / "seen.png", write_video(tmp_path / "moving.mp4", moving))
+    assert extent(picture, BOX_COLOUR) == pytest.approx((0, 0, 319, 319), abs=40)
+    Image.open(picture).crop((0, 324, 640, 644)).save(later := tmp_path / "later.png")
+    assert extent(later, BOX_COLOUR) == pytest.approx((320, 0, 639, 319), abs=40)
+
+
 def test_landmarks_are_drawn_where_they_were_found(wide, demo, tmp_path):
     row, sheet = np.zeros(layout.WIDTH, np.float32), Sheet(picture := tmp_path / "seen.png")
     row[layout.RIGHT.score], row[layout.RIGHT.points] = 1, np.tile([1.5, 0.25, 0], 21)

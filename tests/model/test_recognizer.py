@@ -193,7 +193,7 @@ def test_a_models_version_follows_its_content_and_damage_is_refused(demo, tmp_pa
     (copy / "sequence.onnx").write_bytes((copy / "sequence.onnx").read_bytes()[:-1])
     with pytest.raises(ModelError, match=r"sequence\.onnx is damaged"):
         Recognizer(copy)
-    (copy / "model.json").write_text('{"format": 2}')
+    (copy / "model.json").write_text('{"format": 3}')
     with pytest.raises(ModelError, match="upgrade signgloss"):
         Recognizer(copy)
     with pytest.raises(ModelError, match="isl-emergency, demo"):

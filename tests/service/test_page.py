@@ -25,7 +25,7 @@ expect.set_options(timeout=60_000)
 
 @pytest.fixture(scope="module")
 def wide():
-    """The sample at the left of a picture twice as wide, where the default region cuts it."""
+    """The sample at the left of a picture twice as wide, where a centred region cuts it."""
     return [np.pad(picture, ((0, 0), (0, 192), (0, 0))) for picture in pictures_of(SAMPLE)]
 
 
@@ -120,7 +120,7 @@ def ranked(*texts, start=0, uncertain=False, unfamiliar=False):
 
 def result(*texts, **doubt):
     read = {"model": {"name": "demo", "version": "0"}, "duration": 4.7, "region": [0, 0, 192, 192]}
-    return read | ranked(*texts, **doubt) | {"segments": []}
+    return read | ranked(*texts, **doubt) | {"size": [192, 192], "segments": []}
 
 
 def answer(page, *answers):
@@ -198,7 +198,11 @@ def test_the_region_moves_by_mouse_and_keyboard(page, wide, tmp_path):
     expect(best(page)).to_be_visible()
     region = page.get_by_label("Region looked at")
     frame, picture = region.bounding_box(), page.locator("#video").bounding_box()
-    assert frame["x"] - picture["x"] == pytest.approx(picture["width"] / 4, abs=1)
+    expect(best(page)).to_have_text(SAMPLE_TEXT)
+    assert frame["x"] - picture["x"] < picture["width"] / 16
+    assert frame["width"] == pytest.approx(picture["width"] / 2, abs=1)
+    with page.expect_request(RECOGNIZE):
+        region.press("ArrowRight")
 
     with page.expect_request(RECOGNIZE) as request:
         region.hover()
@@ -369,7 +373,8 @@ def test_the_camera_goes_live_with_frames_that_are_not_mirrored(page, wide):
     assert_accessible(page)
 
     hello, *frames, end = sent
-    assert (json.loads(hello), json.loads(end)) == ({"model": "demo"}, {"type": "end"})
+    assert json.loads(hello) == {"model": "demo", "find_signer": False}
+    assert json.loads(end) == {"type": "end"}
     assert all(np.diff([struct.unpack_from(">d", frame)[0] for frame in frames]) > 0)
     seen = np.array(Image.open(io.BytesIO(frames[0][8:])).resize((192, 192)), int)
     signer = np.array(wide)[:, :, :192]

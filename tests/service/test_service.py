@@ -35,9 +35,11 @@ def test_multipart_and_raw_bodies_give_the_in_process_result(url, demo):
     assert list(answer) == [
         "model",
         "duration",
+        "size",
         "region",
         "uncertain",
         "unfamiliar",
+        "movement_outside",
         "candidates",
         "segments",
     ]

@@ -12,6 +12,7 @@ from signgloss.errors import OptionError
 from signgloss.files import create_atomically, exists, is_dir, is_file, write_atomically
 from signgloss.model.features.hands.drawing import draw
 from signgloss.model.features.hands.layout import Row
+from signgloss.options import Box
 from signgloss.results import Result
 from signgloss.video import Frame, InputSpec, Pixels, Shaper
 from signgloss.video.geometry import Orientation, rescale
@@ -60,7 +61,8 @@ class Sheet:
         for at in sorted({(2 * n + 1) * len(stills) // (2 * count) for n in range(count)}):
             picture = stills[at].picture
             size = picture.shape[1], picture.shape[0]
-            tiles.append(draw(picture, box=rescale(result.region, self._size, size)))
+            region = _region_at(stills[at].time, result)
+            tiles.append(draw(picture, box=rescale(region, self._size, size)))
         write = write_atomically if self._replaces() else create_atomically
         write(self._path, _signed(_as_png(_side_by_side(tiles))))
 
@@ -78,6 +80,12 @@ class Sheet:
         raise OptionError(
             f"{path} already exists and is not as --show wrote it; choose another name"
         )
+
+
+def _region_at(time: float, result: Result) -> Box:
+    """That of the nearest segment."""
+    nearest = min(result.segments, key=lambda s: max(s.start - time, time - s.end), default=None)
+    return (nearest and nearest.region) or result.region
 
 
 def _as_shown(frame: Frame) -> Pixels:

@@ -11,18 +11,18 @@ from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features.cascade import Cascade
 from signgloss.model.meter import Meter
 from signgloss.model.search.beam import Floats
-from signgloss.options import Box, Options
+from signgloss.options import Options
 from signgloss.video import Frame
+from signgloss.video.finder import View
 
 
 class Features(ABC):
     """One video's frame features, made as they are needed and kept for a window."""
 
-    region: Box
-    """The part of the picture that is looked at, once a frame has come."""
-
     def __init__(self, sessions: Sessions, cascade: Cascade, meter: Meter) -> None:
         self.sessions, self.cascade, self.meter = sessions, cascade, meter
+        self.views: list[View] = []
+        """The parts of the picture that have been looked at, in order."""
         self.frames = 0
         """How many have come so far."""
         self.distances = array("f")

@@ -12,13 +12,18 @@ from signgloss.model.features import Features, stop_if
 from signgloss.model.features.cascade import EVERY_FRAME, Cascade
 from signgloss.model.meter import Meter
 from signgloss.model.search.beam import Floats
-from signgloss.options import Options
-from signgloss.video import Frame, InputSpec, Pixels, Shaper
+from signgloss.options import Options, StreamOptions
+from signgloss.video import Frame, InputSpec, Pixels
+from signgloss.video.finder import Finder, Shot
+from signgloss.video.framing import Framing
 
 
 class Pictures:
-    def __init__(self, sessions: Sessions, spec: InputSpec, cascade: Cascade | None) -> None:
+    def __init__(
+        self, sessions: Sessions, spec: InputSpec, cascade: Cascade | None, framing: Framing | None
+    ) -> None:
         self._sessions, self._spec, self._cascade = sessions, spec, cascade or EVERY_FRAME
+        self._framing = framing
 
     def features(
         self,
@@ -28,8 +33,19 @@ class Pictures:
         cancel: threading.Event | None = None,
     ) -> Features:
         cascade = self._cascade if options.cascade else EVERY_FRAME
-        shaper = Shaper(self._spec, options.crop)
-        return _PictureFeatures(frames, shaper, self._sessions, cascade, meter, cancel)
+        finder = Finder(self._spec, self._framing if options.find_signer else None, options.crop)
+        follow = finder.follow_live if isinstance(options, StreamOptions) else finder.follow
+        shots = follow(_watched(frames, meter))
+        features = _PictureFeatures(shots, self._spec, self._sessions, cascade, meter, cancel)
+        features.views = finder.views
+        return features
+
+
+def _watched(frames: Iterable[Frame], meter: Meter) -> Iterator[Frame]:
+    for frame in frames:
+        meter.watch(frame, None)
+        yield frame
+        meter.lap("scale")
 
 
 class _PictureFeatures(Features):
@@ -37,32 +53,36 @@ class _PictureFeatures(Features):
 
     def __init__(
         self,
-        frames: Iterable[Frame],
-        shaper: Shaper,
+        shots: Iterable[Shot],
+        spec: InputSpec,
         sessions: Sessions,
         cascade: Cascade,
         meter: Meter,
         cancel: threading.Event | None,
     ) -> None:
         super().__init__(sessions, cascade, meter)
-        self._source, self._shaper, self._cancel = frames, shaper, cancel
-        self._waiting: dict[int, Frame | Pixels] = {}
+        self._source, self._spec, self._cancel = shots, spec, cancel
+        self._waiting: dict[int, Shot | Pixels] = {}
         self._chunk: dict[int, Pixels] = {}
         self._running: deque[tuple[list[int], Future[Floats]]] = deque()
         self._features: dict[int, Floats] = {}
         self._forgotten = 0
 
     def __iter__(self) -> Iterator[int]:
-        picture_bytes = self._shaper.spec.size**2 * self._shaper.spec.channels
-        for number, frame in enumerate(self._source):
-            self.meter.watch(frame, None)
+        picture_bytes = self._spec.size**2 * self._spec.channels
+        for shot in self._source:
+            if (number := shot.number) < self._forgotten:
+                continue
             # It may never be asked for, so it waits unscaled unless that takes more room.
-            small = sum(plane.buffer_size for plane in frame.picture.planes) <= picture_bytes
-            self._waiting[number] = frame if small else self._picture(frame).copy()
+            small = shot.frame.bytes <= picture_bytes
+            self._waiting[number] = shot if small else self._picture(shot).copy()
             if number % self.cascade.strides[0] == 0:
                 self._start([number])
-            self.frames, self.region = number + 1, self._shaper.region
-            yield self.frames
+            if number < self.frames:  # A stream's region has changed, and its last frames with it.
+                del self.distances[number:]
+            else:
+                self.frames = number + 1
+                yield self.frames
 
     def of(self, frames: list[int]) -> Floats:
         self.meter.lap("sequence")
@@ -76,15 +96,15 @@ class _PictureFeatures(Features):
             self._features.pop(number, None)
         self._forgotten = before
 
-    def _picture(self, frame: Frame) -> Pixels:
-        picture = self._shaper.spec.centre(self._shaper.shape(frame))
+    def _picture(self, shot: Shot) -> Pixels:
+        picture = self._spec.centre(shot.picture())
         self.meter.lap("scale")
         return picture
 
     def _start(self, numbers: Iterable[int]) -> None:
         for number in numbers:
             waiting = self._waiting.pop(number)
-            self._chunk[number] = self._picture(waiting) if isinstance(waiting, Frame) else waiting
+            self._chunk[number] = self._picture(waiting) if isinstance(waiting, Shot) else waiting
             if len(self._chunk) == self.sessions.chunk_frames:
                 # A short queue keeps every worker busy, and lets other videos take their turn.
                 self._submit(leave_running=3 * self.sessions.workers)

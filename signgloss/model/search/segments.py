@@ -1,7 +1,7 @@
 """Where to cut log-probabilities without splitting a gloss: between sentences, and windows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -36,13 +36,14 @@ class Segments:
         self._going_on = BLANK
         self._start = 0
 
-    def feed(self, log_probs: Floats) -> Iterator[Stretch]:
+    def feed(self, log_probs: Floats, ends: Sequence[int] = ()) -> Iterator[Stretch]:
+        """A sentence also ends before each step of the video that is in `ends`, in order."""
         if self._going_on and silence(log_probs := log_probs.copy(), self._going_on) < len(
             log_probs
         ):
             self._going_on = BLANK
         steps = np.concatenate([*self._held, log_probs])
-        while cut := self._next_cut(steps):
+        while cut := self._next_cut(steps, ends):
             stretch, steps = np.split(steps, [cut[0]])
             yield Stretch(stretch, self._start, ends_sentence=cut[1])
             self._start += len(stretch)
@@ -54,7 +55,11 @@ class Segments:
     def finish(self) -> Stretch:
         return Stretch(self._held[0], self._start)
 
-    def _next_cut(self, steps: Floats) -> tuple[int, bool] | None:
+    def _next_cut(self, steps: Floats, ends: Sequence[int]) -> tuple[int, bool] | None:
+        end = next((end - self._start for end in ends if end > self._start), len(steps))
+        return self._natural_cut(steps[:end]) or ((end, True) if end < len(steps) else None)
+
+    def _natural_cut(self, steps: Floats) -> tuple[int, bool] | None:
         signed, margin = np.flatnonzero(steps.argmax(axis=1) != BLANK).tolist(), self._pause // 2
         first = signed[0] if signed else len(steps)
         if first > self._longest:

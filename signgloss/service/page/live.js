@@ -25,7 +25,9 @@ export function goLive(model, stopped, signal) {
   const [pace, finals] = [{ behindAt: -Infinity }, []];
   signal.addEventListener("abort", () => socket.close());
   return new Promise((resolve, reject) => {
-    socket.onopen = () => socket.send(JSON.stringify({ key: key || undefined, model: model.name }));
+    // Only the region is sent, so one that the user has placed is not searched again.
+    const hello = { key: key || undefined, model: model.name, find_signer: !region.crop() };
+    socket.onopen = () => socket.send(JSON.stringify(hello));
     socket.onclose = () => reject(new Problem({ status: 0 }));
     socket.onmessage = ({ data }) => {
       if (signal.aborted) return;

@@ -72,7 +72,7 @@ async function recognize(signal) {
     onBusy: (seconds) => working(`The service is busy. Trying again in ${count(seconds, "second")}…`),
   }));
   signal.throwIfAborted();
-  if (!crop) region.showDefault(result.region);
+  if (!crop) region.showFound(result);
   showResult(result);
   player.setDuration(result.duration);
   const doubtful = result.segments.length > 1 && result.segments.filter((part) => part.uncertain).length;

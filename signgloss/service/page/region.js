@@ -24,7 +24,7 @@ export const known = () => Boolean(size);
 /** In pixels of the true picture. */
 export const pixels = () => (mirrored ? flipped() : box);
 
-/** Nothing until the user moves it, since the service chooses the same default. */
+/** Nothing until the user moves it, so that the service finds the signer. */
 export const crop = () => (moved ? pixels().join(",") : "");
 
 /** Start anew in the middle of a picture of this size, or of none. */
@@ -48,11 +48,10 @@ export function setMirrored(value) {
   draw();
 }
 
-/** A default region is centred, so it tells the size in the service's pixels, which a browser's
- * need not be when pixels are not square. */
-export function showDefault([x, y, width, height]) {
+/** Where the service looked. Its pixels need not be a browser's when they are not square. */
+export function showFound(result) {
   if (moved || dragging) return;
-  [size, box] = [[2 * x + width, 2 * y + height], [x, y, width, height]];
+  [size, box] = [result.size, result.region];
   draw();
 }
 

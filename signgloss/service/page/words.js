@@ -14,8 +14,9 @@ export function percent(chance) {
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
 /** About a result, a segment or a live update; empty when there is nothing to warn of. */
-export function doubt({ uncertain, unfamiliar, candidates }, empty = candidates[0].text === "") {
+export function doubt({ uncertain, unfamiliar, movement_outside, candidates }, empty = candidates[0].text === "") {
   const advice = "Check that the frame is on the signer, and that the model knows these signs.";
+  if (movement_outside) return `There is movement outside the frame, which the model did not see. ${advice}`;
   if (unfamiliar) {
     const outcome = empty ? "it may have missed some signing" : "do not trust the glosses";
     return `This video is unlike those the model learned from, so ${outcome}. ${advice}`;

@@ -1,15 +1,22 @@
-"""Choosing a model's input from its corpus: the frame rate, and a picture's shape and colour."""
+"""Choosing a model's input from its corpus: the frame rate, and a picture's shape and framing."""
 
 import math
+import random
+from collections.abc import Sequence
+from contextlib import suppress
 from statistics import median_low
 
 from signgloss.corpus.footage import look_at
+from signgloss.corpus.manifest import Sentence
 from signgloss.errors import CorpusError, OptionError, VideoError
+from signgloss.progress import track
 from signgloss.training.data.corpus import Corpus
 from signgloss.training.recipe import Architecture
-from signgloss.video import Input, InputSpec, LandmarkSpec
+from signgloss.video import Input, InputSpec, LandmarkSpec, read_frames
+from signgloss.video.finder import Finder
+from signgloss.video.framing import Framing, Place
 
-_SURVEYED = 32
+_SURVEYED, _FRAMED = 32, 128
 # Finding landmarks is most of a request's time, and this rate shows the quickest ordinary signs.
 _MOST_LANDMARK_FPS = 15
 
@@ -36,10 +43,31 @@ def survey(corpus: Corpus, architecture: Architecture) -> Input:
     aspects = [look.width / look.height for look in looks]
     # Clips are upright and wide by chance. The squarest shape among them loses least of either.
     squarest = min(max(1, min(aspects)), max(aspects))
-    return InputSpec(
+    spec = InputSpec(
         fps=fps or usual_fps,
         aspect=squarest if corpus.splicing else median_low(aspects),
         resize=architecture.resize,
         size=architecture.size,
         grey=all(look.grey for look in looks),
     )
+    if architecture.find_signer and (videos := _signing(spec, sentences)):
+        return spec.model_copy(update={"framing": Framing.of_one_camera(videos)})
+    return spec
+
+
+def measure_framing(spec: InputSpec, sentences: Sequence[Sentence]) -> Framing | None:
+    """How a model with this input saw the signing in training. None if too little moved."""
+    if spec.framing:
+        return spec.framing
+    return Framing.of(videos) if (videos := _signing(spec, sentences)) else None
+
+
+def _signing(spec: InputSpec, sentences: Sequence[Sentence]) -> list[list[Place]]:
+    """Where it is in some of the videos. Movement says nothing of a corpus of held handshapes."""
+    signed, videos = [each for each in sentences if each.glosses], []
+    for each in track(random.Random(0).sample(signed, min(len(signed), _FRAMED)), "framing"):
+        with suppress(VideoError, OptionError):
+            frames = read_frames(each.video, spec.fps, each.excerpt)
+            videos.append(Finder(spec, None, each.excerpt.crop).measure(frames))
+    moving = [places for places in videos if places]
+    return moving if 3 * len(moving) >= len(videos) else []

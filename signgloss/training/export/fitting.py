@@ -26,6 +26,7 @@ from signgloss.model.folder import (
 from signgloss.progress import say, track
 from signgloss.training.data.corpus import Corpus
 from signgloss.training.data.front_end import FrontEnd, open_front_end
+from signgloss.training.data.survey import measure_framing
 from signgloss.training.export.cascade import fit_cascade, loses_accuracy
 from signgloss.training.export.confidence import (
     Distance,
@@ -72,7 +73,8 @@ def fit(
         dev, kept = _add_precisions(folder, front_end, train, encode_dev, compact)
         cascade = _choose_cascade(dev["fp32"], dev[kept[0]], card.gloss_frames)
         dev = {precision: each.through(cascade or EVERY_FRAME) for precision, each in dev.items()}
-        card = card.model_copy(update={"cpu_precision": kept[0], "cascade": cascade})
+        chosen = {"cpu_precision": kept[0], "cascade": cascade}
+        card = card.model_copy(update=chosen | {"framing": measure_framing(card.input, train)})
     elif sentences:
         dev["fp32"] = encode_dev("fp32")
     for precision in dev.keys() - set(kept):

@@ -58,9 +58,9 @@ def _visible(folder: Path) -> list[Path]:
 
 def _differences(was: dict[str, Any], now: dict[str, Any], prefix: str = "") -> list[str]:
     found = []
-    for key, value in now.items():
-        if isinstance(value, dict):
+    for key in now | was:
+        if isinstance(value := now.get(key), dict):
             found += _differences(was[key], value, "" if key == "recipe" else f"{prefix}{key}.")
-        elif value != was[key]:
+        elif value != was.get(key):
             found.append(prefix + key)
     return found

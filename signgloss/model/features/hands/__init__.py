@@ -16,6 +16,7 @@ from signgloss.model.meter import Meter
 from signgloss.model.search.beam import Floats
 from signgloss.options import Options
 from signgloss.video import Frame
+from signgloss.video.finder import View
 
 
 class Hands:
@@ -50,7 +51,7 @@ class _HandFeatures(Features):
         for frame in self._source:
             row = self._tracker.track(frame)
             self._waiting.append((row, row if before is None else before))
-            before, self.region = row, self._tracker.region
+            before, self.views = row, [View(0, self._tracker.region)]
             self.meter.watch(frame, row)
             self.frames += 1
             self.meter.encoded += 1

@@ -15,12 +15,12 @@ from signgloss.service.middleware.access import Access, Guard
 from signgloss.service.middleware.admission import Admission, UploadGate
 from signgloss.service.middleware.request_log import RequestLog
 from signgloss.service.models import Models
-from signgloss.service.routes import convert, downloads, recognize, status, stream
+from signgloss.service.routes import convert, downloads, picture, recognize, status, stream
 from signgloss.service.settings import Settings
 from signgloss.service.workers import Workers
 
 _PUBLIC = frozenset({"/", "/docs", "/openapi.json", "/healthz", "/readyz"})
-_ROUTES = {*_PUBLIC, recognize.PATH, convert.PATH, "/v1/models", "/metrics"}
+_ROUTES = {*_PUBLIC, recognize.PATH, picture.PATH, convert.PATH, "/v1/models", "/metrics"}
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -34,13 +34,14 @@ def create_app(settings: Settings) -> FastAPI:
         with models.watching():
             yield
 
-    largest = {recognize.PATH: settings.max_upload_bytes, convert.PATH: convert.MOST_BYTES}
+    videos = dict.fromkeys((recognize.PATH, picture.PATH), settings.max_upload_bytes)
+    largest = videos | {convert.PATH: convert.MOST_BYTES}
     cors = Middleware(
         CORSMiddleware,
         allow_origins=settings.cors_origins,
         allow_methods=["GET", "POST"],
         allow_headers=["Authorization", "Content-Type", "X-Request-ID"],
-        expose_headers=["Retry-After", "X-Request-ID", *downloads.HEADERS],
+        expose_headers=["Retry-After", "X-Request-ID", *downloads.HEADERS, picture.SIZE_HEADER],
     )
     app = FastAPI(
         title="signgloss",
@@ -61,6 +62,7 @@ def create_app(settings: Settings) -> FastAPI:
     # The guard checks the key. This only tells the OpenAPI document about it.
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.api_key else []
     app.include_router(recognize.routes(workers), dependencies=keyed)
+    app.include_router(picture.routes(workers, settings.limits), dependencies=keyed)
     app.include_router(stream.routes(workers, access, admission, settings))
     app.include_router(convert.routes(), dependencies=keyed)
 

@@ -36,8 +36,6 @@ class Workers:
             meter.lap("upload")
             try:
                 return work()
-            except CancelledError:
-                raise ClientDisconnect from None
             except DeviceError as error:
                 if is_shortage(error):
                     raise
@@ -47,4 +45,16 @@ class Workers:
             finally:
                 self.metrics.count_work(recognizer.info, meter)
 
-        return await asyncio.wrap_future(self._pool.submit(contextvars.copy_context().run, guarded))
+        return await self.call(guarded)
+
+    async def call[Outcome](self, work: Callable[[], Outcome]) -> Outcome:
+        """For a request that holds a slot, so a thread is free."""
+
+        def until_cancelled() -> Outcome:
+            try:
+                return work()
+            except CancelledError:
+                raise ClientDisconnect from None
+
+        running = self._pool.submit(contextvars.copy_context().run, until_cancelled)
+        return await asyncio.wrap_future(running)

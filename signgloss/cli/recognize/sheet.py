@@ -14,10 +14,11 @@ from signgloss.model.features.hands.drawing import draw
 from signgloss.model.features.hands.layout import Row
 from signgloss.options import Box
 from signgloss.results import Result
-from signgloss.video import Frame, InputSpec, Pixels, Shaper
+from signgloss.video import Frame, Pixels
 from signgloss.video.geometry import Orientation, rescale
+from signgloss.video.stills import as_shown
 
-_ROWS, _COLUMNS, _SIDE, _GAP = 2, 3, 640, 4
+_ROWS, _COLUMNS, _GAP = 2, 3, 4
 _MOST_KEPT = 32
 _LARGEST_FILE = 16 << 20
 _END_BYTES = 12
@@ -46,7 +47,7 @@ class Sheet:
         if not self._seen:
             self._size = Orientation.of(frame.picture).display_size(frame)
         if self._seen % self._every == 0:
-            self._stills.append(_Still(frame.time, draw(_as_shown(frame), landmarks)))
+            self._stills.append(_Still(frame.time, draw(as_shown(frame), landmarks)))
             if len(self._stills) > _MOST_KEPT:
                 self._stills, self._every = self._stills[::2], 2 * self._every
         self._seen += 1
@@ -86,15 +87,6 @@ def _region_at(time: float, result: Result) -> Box:
     """That of the nearest segment."""
     nearest = min(result.segments, key=lambda s: max(s.start - time, time - s.end), default=None)
     return (nearest and nearest.region) or result.region
-
-
-def _as_shown(frame: Frame) -> Pixels:
-    width, height = Orientation.of(frame.picture).display_size(frame)
-    spec = InputSpec(fps=1, aspect=width / height, resize=_SIDE, size=_SIDE, grey=False)
-    square = np.ascontiguousarray(Shaper(spec, None).shape(frame))
-    width, height = (max(1, side * _SIDE // max(width, height)) for side in (width, height))
-    shown = av.VideoFrame.from_ndarray(square, "rgb24").to_ndarray(width=width, height=height)
-    return shown.astype(np.uint8, copy=False)
 
 
 def _side_by_side(tiles: list[Pixels]) -> Pixels:

@@ -1,7 +1,6 @@
 """POST /v1/recognize"""
 
 import asyncio
-import threading
 from functools import partial
 from typing import Annotated
 
@@ -37,18 +36,13 @@ def routes(workers: Workers) -> APIRouter:
         """Send the video as the multipart field `video`, or as the whole body."""
         options = {name: getattr(query, name) for name in Options.model_fields}
         workers.check(query)
-        recognizer, meter, cancel = workers.models.get(query.model), Meter(), threading.Event()
+        recognizer, meter = workers.models.get(query.model), Meter()
         request.state.model, request.state.meter = recognizer.info, meter
         async with upload.received_video(request) as (video, file_name, lists):
             options |= {name: [*(options[name] or ()), *items] for name, items in lists.items()}
-            # With the body read, the only message left is that the client has gone.
-            left = asyncio.ensure_future(request.receive())
-            left.add_done_callback(lambda _: cancel.set())
-            work = partial(recognizer.recognize, video, cancel=cancel, meter=meter, **options)
-            try:
+            with upload.abandonment(request) as cancel:
+                work = partial(recognizer.recognize, video, cancel=cancel, meter=meter, **options)
                 result = await workers.run(work, recognizer, meter)
-            finally:
-                left.cancel()
         workers.metrics.count_result(result)
         return await asyncio.to_thread(
             downloads.download, result, query.format, query.name or file_name

@@ -1,5 +1,7 @@
 """Receiving a video, as a multipart field or as the whole body, into a temporary file."""
 
+import asyncio
+import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager
 from tempfile import SpooledTemporaryFile
@@ -107,6 +109,17 @@ async def received_body(request: Request) -> AsyncIterator[IO[bytes]]:
             async for chunk in chunks:
                 await upload.write(chunk)
         yield file
+
+
+@contextmanager
+def abandonment(request: Request) -> Iterator[threading.Event]:
+    """With the body read, the only message left is that the client has gone. It sets the event."""
+    cancel, left = threading.Event(), asyncio.ensure_future(request.receive())
+    left.add_done_callback(lambda _: cancel.set())
+    try:
+        yield cancel
+    finally:
+        left.cancel()
 
 
 @contextmanager

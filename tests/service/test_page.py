@@ -4,7 +4,9 @@ import io
 import json
 import re
 import shutil
+import signal
 import struct
+from fractions import Fraction
 from urllib.parse import parse_qs, urljoin, urlsplit
 
 import httpx
@@ -13,10 +15,10 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
-from support import SAMPLE, SAMPLE_TEXT, nginx, pictures_of, serving, soon, write_video
+from support import SAMPLE, SAMPLE_TEXT, counting, nginx, pictures_of, serving, soon, write_video
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 RECOGNIZE, KEY = re.compile("/v1/recognize"), "correct-horse"
 # The camera plays its clip in a loop, so it may be met anywhere.
 SIGNED = re.compile("WAVE CLAP|CLAP RISE|RISE DROP")
@@ -44,26 +46,31 @@ def visit(browser):
     """Opens pages. None may throw, break its policy, or ask another host for anything."""
     pages, faults = [], []
 
-    def opened(address, prefix="", **options):
+    def opened(address, prepare=None, **options):
         page = browser.new_page(**{"permissions": ["camera"], **options})
         pages.append(page)
         page.set_default_timeout(60_000)
-        own = (f"{address}{prefix}/", f"blob:{urljoin(address, '/')}", "data:")
-        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        own = (f"{address}/", f"blob:{urljoin(address, '/')}", "data:")
+        page.context.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
-        if prefix:  # As a proxy would, unseen by the page.
-            page.route(
-                f"{address}{prefix}/**",
-                lambda route: route.continue_(url=route.request.url.replace(prefix, "", 1)),
-            )
-        page.goto(f"{address}{prefix}/")
+        page.context.on(
+            "console", lambda said: "Security Policy" in said.text and faults.append(said)
+        )
+        if prepare is not None:
+            prepare(page)
+        page.goto(f"{address}/")
         return page
 
     yield opened
     for page in pages:
         page.close()
     assert not faults
+
+
+@pytest.fixture(scope="module")
+def proxied(url, tmp_path_factory):
+    with nginx(tmp_path_factory.mktemp("nginx"), url) as address:
+        yield address
 
 
 @pytest.fixture
@@ -100,6 +107,18 @@ def crop_of(request):
     return [*map(int, parse_qs(urlsplit(request.value.url).query)["crop"][0].split(","))]
 
 
+def frame_of(page, size):
+    """Where the frame is drawn, in the pixels of a picture of this size."""
+    frame, picture = (page.locator(each).bounding_box() for each in ("#region", "#picture"))
+    frame["x"], frame["y"] = frame["x"] - picture["x"], frame["y"] - picture["y"]
+    scale = size[0] / picture["width"]
+    return pytest.approx([scale * frame[side] for side in ("x", "y", "width", "height")], abs=2)
+
+
+def status(page):
+    return expect(page.locator("#status"))
+
+
 def assert_accessible(page):
     found = Axe().run(page)
     assert not found.violations_count, found.generate_report()
@@ -123,6 +142,17 @@ def result(*texts, **doubt):
     return read | ranked(*texts, **doubt) | {"size": [192, 192], "segments": []}
 
 
+def part(text, start, region=(0, 0, 192, 192), **doubt):
+    times = {"start": start, "end": start + max(1, len(text.split())), "region": region}
+    return ranked(text, start=start, **doubt) | times
+
+
+def joined(segments, duration):
+    whole = result("") | {"duration": duration, "segments": segments}
+    whole["candidates"][0]["glosses"] = [g for s in segments for g in s["candidates"][0]["glosses"]]
+    return whole
+
+
 def answer(page, *answers):
     """The next recognitions get these in turn: results, or problems."""
     waiting = list(answers)
@@ -134,8 +164,8 @@ def answer(page, *answers):
     page.route(RECOGNIZE, fulfil, times=len(answers))
 
 
-def test_a_sample_gets_captions_a_timeline_candidates_and_downloads(visit, url, demo):
-    page, expected = visit(url, prefix="/behind/proxy"), demo.recognize(SAMPLE)
+def test_a_sample_gets_captions_a_timeline_candidates_and_downloads(visit, proxied, demo):
+    page, expected = visit(proxied), demo.recognize(SAMPLE)
     expect(page.locator("header")).to_contain_text("not a translation")
     expect(page.locator("#signs")).to_contain_text("DOCTOR")
     button(page, SAMPLE_TEXT).press("Enter")
@@ -167,16 +197,22 @@ def test_a_sample_gets_captions_a_timeline_candidates_and_downloads(visit, url, 
         assert download.value.suggested_filename == f"{SAMPLE.stem}.{suffix}"
         assert mark in download.value.path().read_text()
 
-    pick(page, SAMPLE)  # The sample did not replace the user's model.
+    expect(page.locator("#model")).to_have_value("demo")
+    with page.expect_request(RECOGNIZE) as request:
+        pick(page, SAMPLE)
+    assert "model=demo" in request.value.url  # An upload gets the model that the list shows.
+    page.locator("#model").select_option("isl-emergency")
     expect(page.locator("#status")).to_contain_text("The isl-emergency model found")
     expect(page.locator("#doubt")).to_contain_text("unlike those the model learned from")
     page.locator("#model").select_option("demo")
     expect(best(page)).to_have_text(SAMPLE_TEXT)
 
 
-def test_docs_work_with_nothing_from_another_host(visit, url):
-    page = visit(url, prefix="/behind/proxy")
-    page.get_by_role("link", name="API").click()
+def test_docs_work_with_nothing_from_another_host(visit, proxied):
+    home = visit(proxied)
+    with home.context.expect_page() as tab:  # Of its own, so that the page loses nothing.
+        home.get_by_role("link", name="API").click()
+    page = tab.value
     page.get_by_text("/v1/models", exact=True).click()
     button(page, "Try it out").click()
     button(page, "Execute").click()
@@ -213,10 +249,10 @@ def test_the_region_moves_by_mouse_and_keyboard(page, wide, tmp_path):
     expect(best(page)).to_have_text(SAMPLE_TEXT)
     with page.expect_request(RECOGNIZE) as request:
         page.keyboard.press("-")
-    assert crop_of(request) == [8, 8, 176, 176]
+    assert crop_of(request) == [8, 8, 177, 177]
     with page.expect_request(RECOGNIZE) as request:
         page.keyboard.press("ArrowRight")
-    assert crop_of(request) == [16, 8, 176, 176]
+    assert crop_of(request) == [15, 8, 177, 177]
     with page.expect_request(RECOGNIZE) as request:
         button(page, "Reset frame").click()
     assert "crop" not in request.value.url
@@ -230,6 +266,10 @@ def test_a_phone_in_dark_mode_resizes_the_region_by_touch(visit, url):
     expect(page.locator("body")).to_have_css("background-color", "rgb(19, 23, 22)")
     assert_accessible(page)
 
+    expect(page.locator("#caption")).to_contain_text("WAVE")
+    caption, handle = (page.locator(each).bounding_box() for each in ("#caption", "#corner"))
+    assert handle["y"] + handle["height"] <= caption["y"]
+
     corner, screen = page.locator("#corner").bounding_box(), page.context.new_cdp_session(page)
     half = page.locator("#video").bounding_box()["width"] / 2
     with page.expect_request(RECOGNIZE) as request:
@@ -237,6 +277,81 @@ def test_a_phone_in_dark_mode_resizes_the_region_by_touch(visit, url):
             finger = {"x": corner["x"] + 20 - back, "y": corner["y"] + 20 - back}
             screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
     assert crop_of(request) == pytest.approx([0, 0, 96, 96], abs=1)
+
+
+def test_a_small_phone_shows_the_buttons_the_glosses_and_the_doubt_without_scrolling(visit, url):
+    page = visit(url, **PHONE)
+
+    def assert_seen(*names):
+        for name in names:
+            expect(page.locator(name).first).to_be_in_viewport(ratio=1)
+
+    parts = [part("WAVE CLAP RISE DROP", at, unfamiliar=True) for at in (0, 5)]
+    answer(page, joined(parts, 10))
+    pick(page, SAMPLE)
+    assert_seen("#candidates li", "#doubt", "#status", "#picture", "#timeline")
+    button(page, "Use the camera").tap()
+    assert_seen("#record", "#live", "#picture")
+    button(page, "Go live").tap()
+    expect(page.locator("#doubt")).not_to_be_empty()
+    assert_seen("#stop", "#picture", "#doubt", "#transcript", "#status")
+
+
+def test_a_crop_is_in_the_services_pixels_even_before_its_first_answer(page, tmp_path):
+    def narrow(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(1, 2)
+
+    stored = [picture.repeat(2, axis=1) for picture in pictures_of(SAMPLE)]
+    page.route(RECOGNIZE, lambda route: None, times=1)
+    with page.expect_request(RECOGNIZE):
+        pick(page, write_video(tmp_path / "anamorphic.mp4", stored, tune=narrow))
+    assert until(page, "video.videoHeight") == 384
+    with page.expect_request(RECOGNIZE) as request:
+        page.locator("#region").press("-")
+    assert crop_of(request) == [4, 4, 184, 184]
+    expect(best(page)).to_have_text(SAMPLE_TEXT)
+
+
+def test_a_model_that_reads_hands_has_a_frame_of_any_shape(visit, url, wide, tmp_path):
+    (model, *_) = httpx.get(f"{url}/v1/models").json()["models"]
+    models = {"models": [model | {"input": {"front_end": "hands", "fps": 15}}]}
+    page = visit(url, lambda new: new.route("**/v1/models", lambda to: to.fulfill(json=models)))
+    answer(page, *[result("A") | {"size": [384, 192], "region": [0, 0, 384, 192]}] * 2)
+    pick(page, write_video(tmp_path / "wide.mp4", wide[:5]))
+    expect(best(page)).to_have_text("A")
+    assert frame_of(page, (384, 192)) == [0, 0, 384, 192]
+    corner, picture = (page.locator(each).bounding_box() for each in ("#corner", "#picture"))
+    with page.expect_request(RECOGNIZE) as request:
+        page.mouse.move(corner["x"] + 9, corner["y"] + 9)
+        page.mouse.down()
+        page.mouse.move(corner["x"] + 9 - picture["width"] / 2, corner["y"] + 9)
+        page.mouse.up()
+    assert crop_of(request) == pytest.approx([0, 0, 192, 192], abs=1)
+
+
+def test_phrases_limit_a_video_and_a_stream(page):
+    sent = []
+    page.on("websocket", lambda socket: socket.on("framesent", lambda data: sent.append(data)))
+    page.get_by_text("Limit to phrases").click()
+    page.get_by_label("Phrases, one a line").fill("WAVE HELLO")
+    pick(page, SAMPLE)
+    expect(page.get_by_role("alert")).to_contain_text("HELLO")
+    # Too long for a URL.
+    page.get_by_label("Phrases, one a line").fill(f"{'PEEK' + ' ' * 70_000}\n\n{SAMPLE_TEXT}\n")
+    with page.expect_response(RECOGNIZE) as answered:
+        button(page, "Read the video again").click()
+    expect(best(page)).to_have_text(SAMPLE_TEXT)
+    assert {each["text"] for each in answered.value.json()["candidates"]} <= {
+        SAMPLE_TEXT,
+        "PEEK",
+        "",
+    }
+    expect(page.get_by_text("Only 2 phrases")).to_be_visible()
+    expect(page.get_by_role("alert")).to_be_empty()
+    button(page, "Use the camera").click()
+    button(page, "Go live").click()
+    status(page).to_contain_text("Live.")
+    assert json.loads(sent[0])["phrases"][1] == SAMPLE_TEXT
 
 
 def test_markup_stays_text_and_differences_are_marked(visit, url):
@@ -284,12 +399,71 @@ def test_errors_and_no_signing_are_said_in_plain_words(page):
     expect(page.get_by_role("alert")).to_be_empty()
 
 
-def test_a_video_the_browser_cannot_play_is_still_read(page, tmp_path):
-    pick(page, write_video(tmp_path / "old.mkv", pictures_of(SAMPLE), codec="ffv1"))
-    expect(page.locator("#stage")).to_contain_text("cannot play this file")
+def test_a_folder_or_a_renamed_file_is_not_blamed_on_the_connection(page, tmp_path):
+    alert, system = page.get_by_role("alert"), page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        system.send("Input.dispatchDragEvent", {"type": kind, "x": 99, "y": 150, "data": dragged})
+    expect(alert).to_contain_text("That is a folder")
+    pick(page, file := SAMPLE.copy(tmp_path / "clip.mp4"))
+    expect(best(page)).to_have_text(SAMPLE_TEXT)
+    expect(alert).to_be_empty()
+
+    page.route(re.compile("format=srt"), lambda route: route.abort(), times=1)
+    button(page, "SRT").click()
+    expect(alert).to_contain_text("could not be reached")
+    button(page, "SRT").click()
+    expect(alert).to_be_empty()
+
+    file.rename(tmp_path / "other.mp4")
+    page.locator("#model").select_option("isl-emergency")
+    expect(alert).to_contain_text("may have been renamed")
+
+
+def test_a_video_the_browser_cannot_play_gets_a_still_with_the_frame(page, wide, tmp_path):
+    with page.expect_response(RECOGNIZE) as answered:
+        pick(page, write_video(tmp_path / "old.mkv", wide, codec="ffv1"))
+    expect(page.locator("#still-note")).to_contain_text("cannot play this file")
+    assert until(page, "still.naturalWidth") == 2 * page.evaluate("still.naturalHeight")
+    assert frame_of(page, (384, 192)) == answered.value.json()["region"]
+    with page.expect_request(RECOGNIZE) as request:
+        page.locator("#region").press("-")
+    assert crop_of(request) == frame_of(page, (384, 192))
     expect(best(page)).to_have_text(SAMPLE_TEXT)
     page.locator("#timeline button").last.click()
     expect(page.locator("#timeline [aria-current]")).to_contain_text("DROP")
+    expect(page.locator("#still")).to_be_visible()
+
+
+def test_the_timeline_shows_parts_doubt_and_signing_that_was_not_read(page):
+    sure, unread = part("A B", 0), part("", 2.5, (96, 48, 96, 96), uncertain=True)
+    first, second = sure["candidates"][0]["glosses"]
+    first["uncertain"], second["uncertain"], second["confidence"] = False, True, 0.9
+    answer(page, joined([sure, unread], 4.7), joined([unread], 4.7))
+    pick(page, SAMPLE)
+    expect(page.locator("#timeline .part")).to_have_text(["Part 1", "Part 2, uncertain"])
+    expect(page.locator("#timeline .unsure")).to_have_text(["Part 2, uncertain", "B 90%", "?"])
+    page.get_by_role("button", name="Signing that was not read").click()
+    expect(best(page)).to_have_text("Signing that was not read")
+    assert frame_of(page, (192, 192)) == [96, 48, 96, 96]
+    assert_accessible(page)
+    pick(page, SAMPLE)
+    status(page).to_contain_text("found signing, but could read none of it")
+    expect(best(page)).to_have_text("Signing that was not read")
+
+
+def test_the_timeline_follows_play_until_it_is_scrolled_away(page, tmp_path):
+    answer(page, joined([part("LONG-GLOSS " * 4, 4 * n) for n in range(15)], 60))
+    pick(page, write_video(tmp_path / "minute.mp4", counting(60), fps=1))
+    page.locator("#timeline button").nth(3).click()
+    page.evaluate("video.playbackRate = 8")
+    button(page, "Play").click()
+    until(page, "timeline.scrollLeft > 0")
+    page.evaluate("timeline.scrollLeft = 5000; video.playbackRate = 2; since = video.currentTime")
+    until(page, "video.currentTime > since + 1.5")
+    assert page.evaluate("timeline.scrollLeft") == 5000
+    page.locator("#seek").fill("1")
+    assert page.evaluate("timeline.scrollLeft") < 100
 
 
 def test_a_newer_choice_or_cancel_abandons_the_request(page):
@@ -306,14 +480,8 @@ def test_a_newer_choice_or_cancel_abandons_the_request(page):
 
 
 def test_an_hour_is_shown_a_part_at_a_time(page):
-    segments = [
-        ranked(f"A{n} B C D", f"A{n} B C", start=6 * n, uncertain=n == 500)
-        | {"start": 6 * n, "end": 6 * n + 4}
-        for n in range(600)
-    ]
-    hour = result("") | {"duration": 3600, "segments": segments}
-    hour["candidates"][0]["glosses"] = [g for s in segments for g in s["candidates"][0]["glosses"]]
-    answer(page, hour)
+    parts = [part(f"A{n} B C D", 6 * n, uncertain=n == 500) for n in range(600)]
+    answer(page, joined(parts, 3600))
     # Unplayable, since a player could not go past the end of a short file.
     pick(page, {"name": "news.mxf", "mimeType": "", "buffer": b"unplayable"})
     expect(page.locator("#status")).to_contain_text("2400 signs. It is not sure of 1 part.")
@@ -330,47 +498,103 @@ def test_an_hour_is_shown_a_part_at_a_time(page):
     expect(best(page)).to_have_text("A598 B C D")
 
 
-def start_camera(page):
-    """With the region moved onto the signer, who is at the right of the mirrored preview."""
+def start_camera(page, *, moved=False):
+    """`moved` puts the region onto the signer, who is at the right of the mirrored preview."""
     button(page, "Use the camera").click()
     expect(button(page, "Record")).to_be_focused()
     page.evaluate("tracks = video.srcObject.getTracks()")
-    for _ in range(12):
-        page.locator("#region").press("ArrowRight")
+    page.locator("#region").focus()
+    for _ in range(13 * moved):
+        page.keyboard.press("ArrowRight")
+
+
+def declined(page, action):
+    """The question that `action` brings, which is answered with no."""
+    asked = []
+    page.once("dialog", lambda dialog: (asked.append(dialog), dialog.dismiss()))
+    action()
+    return soon(lambda: page.title() and asked)[0]
+
+
+def downloaded(page, label):
+    with page.expect_download() as download:
+        button(page, label).click()
+    return download.value.path()
+
+
+def ctm_rows(path):
+    return [line for line in path.read_text().splitlines() if not line.startswith(";;")]
+
+
+class Streams(list):
+    """Stands in for /v1/stream. Each first message gets the next greeting, or else "ready"."""
+
+    def __init__(self, *greetings):
+        self.greetings, self.times = [*greetings], []
+
+    def __call__(self, page):
+        page.clock.install()
+        page.route_web_socket("**/v1/stream", self._serve)
+
+    def _serve(self, socket):
+        def heard(message):
+            if isinstance(message, bytes):
+                self.times.append(struct.unpack_from(">d", message)[0])
+            elif "model" in message:
+                self.append(socket)
+                self.say(**(self.greetings.pop(0) if self.greetings else {"type": "ready"}))
+
+        socket.on_message(heard)
+
+    def say(self, **message):
+        self[-1].send(json.dumps(message))
+
+    def update(self, final, partial=""):
+        glosses = [ranked(text)["candidates"][0]["glosses"] for text in (final, partial)]
+        self.say(**result(""), type="update", final=glosses[0], partial=glosses[1])
 
 
 def assert_camera_released(page):
     assert page.evaluate("tracks.map((t) => [t.kind, t.readyState])") == [["video", "ended"]]
 
 
-def test_the_camera_records(page):
-    start_camera(page)
+def test_the_camera_records_and_the_recording_is_not_lost_without_a_question(page):
+    start_camera(page, moved=True)
     assert_accessible(page)
-    button(page, "Record").click()
+    button(page, "Record").dblclick(force=True)
+    assert "recording" in declined(page, button(page, SAMPLE_TEXT).click).message
     expect(page.locator("#name")).to_have_text(re.compile(r"Recording, 0:(0[5-9]|[1-5]\d)"))
     with page.expect_request(RECOGNIZE) as request:
-        page.keyboard.press("Enter")
+        button(page, "Stop").click()
     assert crop_of(request) == [0, 0, 192, 192]
     expect(best(page)).to_contain_text(SIGNED)
     assert_camera_released(page)
-    with page.expect_download() as download:
-        button(page, "Recording").click()
-    assert pictures_of(download.value.path())[0].shape == (192, 384, 3)
 
-
-def test_the_camera_goes_live_with_frames_that_are_not_mirrored(page, wide):
-    sent = []
-    page.on("websocket", lambda socket: socket.on("framesent", lambda data: sent.append(data)))
+    assert "recording" in declined(page, button(page, "Use the camera").click).message
+    assert "recording" in declined(page, lambda: pick(page, SAMPLE)).message
+    assert declined(page, lambda: page.evaluate("location.reload()")).type == "beforeunload"
+    assert pictures_of(downloaded(page, "Recording"))[0].shape == (192, 384, 3)
     start_camera(page)
+
+
+def test_the_camera_goes_live_through_nginx_with_frames_not_mirrored(visit, proxied, wide):
+    page, sent = visit(proxied), []
+    page.locator("#model").select_option("demo")
+    page.on("websocket", lambda socket: socket.on("framesent", lambda data: sent.append(data)))
+    start_camera(page, moved=True)
     button(page, "Go live").click()
     expect(page.get_by_role("log")).to_contain_text(SIGNED)
-    expect(page.locator("#live-caption")).not_to_be_empty()
+    expect(page.locator("#caption")).not_to_be_empty()
     button(page, "Stop").click()
     expect(page.locator("#status")).to_contain_text(re.compile(r"\d signs. The camera is off"))
     expect(page.get_by_role("log")).to_contain_text(SIGNED)
     expect(page.locator("#partial")).to_be_empty()
     assert_camera_released(page)
     assert_accessible(page)
+
+    heard = page.get_by_role("log").inner_text().split()
+    assert downloaded(page, "Text").read_text().split() == heard
+    assert [line.split()[4] for line in ctm_rows(downloaded(page, "CTM"))] == heard
 
     hello, *frames, end = sent
     assert json.loads(hello) == {"model": "demo", "find_signer": False}
@@ -382,38 +606,92 @@ def test_the_camera_goes_live_with_frames_that_are_not_mirrored(page, wide):
     assert straight < mirrored / 2
 
 
-def test_a_stream_that_is_behind_skips_frames_and_a_refusal_frees_the_camera(page):
-    sockets, times = [], []
+def test_live_shows_the_region_that_was_found_until_the_frame_is_moved(page):
+    sent, received = [], []
 
-    def serve(socket):
-        def heard(message):
-            if isinstance(message, str):
-                return socket.send(json.dumps({"type": "ready", "fps": 10}))
-            times.append(struct.unpack_from(">d", message)[0])
-            return len(times) == 1 and socket.send(json.dumps({"type": "too_fast"}))
+    def listen(socket):
+        socket.on("framesent", lambda data: sent.append(data))
+        socket.on("framereceived", lambda data: received.append(json.loads(data)))
 
-        sockets.append(socket)
-        socket.on_message(heard)
+    def shows_the_signer_mirrored():
+        shown = frame_of(page, (384, 192))
+        regions = [each["region"] for each in received if "region" in each]
+        return any(x < 48 and shown == [384 - x - w, y, w, h] for x, y, w, h in regions[-1:])
 
-    page.route_web_socket("**/v1/stream", serve)
-    page.reload()
+    page.on("websocket", listen)
     start_camera(page)
     button(page, "Go live").click()
-    expect(page.locator("#status")).to_contain_text("some frames are skipped")
-    soon(lambda: page.title() and max(np.diff(times), default=0) >= 1)
-    sockets[0].send(json.dumps({"type": "error", "problem": {"status": 413, "detail": "an hour"}}))
+    soon(shows_the_signer_mirrored)
+    page.locator("#region").press("-")
+    soon(lambda: page.title() and sum(isinstance(each, str) for each in sent) == 3)
+    first, end, second = (json.loads(each) for each in sent if isinstance(each, str))
+    assert (first["find_signer"], end, second["find_signer"]) == (True, {"type": "end"}, False)
+
+
+def test_live_says_when_it_is_behind_and_skips_frames(visit, url):
+    page = visit(url, streams := Streams())
+    start_camera(page)
+    button(page, "Go live").click()
+    status(page).to_contain_text("Live.")
+    streams.say(type="too_fast")
+    status(page).to_contain_text("cannot keep up, so some frames are skipped")
+    soon(lambda: page.title() and max(np.diff(streams.times), default=0) >= 0.99)
+    page.clock.fast_forward(15_000)
+    streams.update("A")  # It answers, but about the first seconds.
+    status(page).to_contain_text(re.compile(r"glosses are over \d\d seconds behind"))
+
+
+def test_live_waits_out_a_busy_service_and_keeps_its_transcript_through_a_failure(visit, url):
+    busy = {"type": "error", "problem": {"status": 503}}
+    page = visit(url, streams := Streams(busy))
+    transcript = expect(page.locator("#transcript"))
+    start_camera(page)
+    button(page, "Go live").click()
+    status(page).to_contain_text("Live.")
+    assert len(streams) == 2
+    streams.update("A")
+    streams.say(**busy)
+    soon(lambda: page.title() and len(streams) == 3)
+    streams.update("B", "C")
+    streams.say(type="error", problem={"status": 413, "detail": "an hour"})
     expect(page.get_by_role("alert")).to_contain_text("Details: an hour")
     assert_camera_released(page)
+    transcript.to_have_text("A B C")
+
+    button(page, "Try again").click()
+    soon(lambda: page.title() and len(streams) == 4)
+    streams.update("D")
+    transcript.to_have_text("A B C D")
+    expect(page.get_by_role("alert")).to_be_empty()
+    button(page, "Stop").click()
+    button(page, "Cancel").click()
+    assert "transcript" in declined(page, button(page, "Use the camera").click).message
+    saved = json.loads(downloaded(page, "JSON").read_text())
+    assert (saved["candidates"][0]["text"], saved["uncertain"]) == ("A B C D", True)
 
 
-def test_live_works_through_nginx_as_the_manual_sets_it_up(visit, url, tmp_path):
-    with nginx(tmp_path, url) as proxied:
-        page = visit(proxied)
-        button(page, "Use the camera").click()
-        button(page, "Go live").click()
-        expect(page.locator("#status")).to_contain_text("Live.")
-        button(page, "Stop").click()
-        expect(page.locator("#status")).to_contain_text("model found")
+def test_a_frozen_service_is_noticed_and_stop_turns_the_camera_off_at_once(visit, url):
+    page = visit(url, lambda new: new.clock.install())
+    for connected in (False, True):
+        start_camera(page)
+        if connected:
+            button(page, "Go live").click()
+            status(page).to_contain_text("Live.")
+        url.process.send_signal(signal.SIGSTOP)
+        try:
+            if not connected:
+                button(page, "Go live").click()
+            page.clock.fast_forward(4000)
+            status(page).to_contain_text("The service has not answered")
+            button(page, "Stop").click()
+            assert_camera_released(page)
+            if connected:
+                page.clock.fast_forward(30_000)
+                expect(page.get_by_role("alert")).to_have_text("The service stopped answering.")
+            else:
+                status(page).to_have_text("The camera is off.")
+        finally:
+            url.process.send_signal(signal.SIGCONT)
 
 
 def test_a_blocked_camera_is_explained(visit, url):
@@ -423,7 +701,7 @@ def test_a_blocked_camera_is_explained(visit, url):
 
 
 def test_the_key_is_asked_for_and_samples_say_when_demo_is_missing(visit):
-    with serving("isl-emergency", api_key=KEY) as locked:
+    with serving("isl-emergency", api_key=KEY, max_upload_bytes=2**20) as locked:
         for path in ("docs", "page/swagger-ui.css", f"samples/{SAMPLE.name}"):
             assert httpx.get(f"{locked}/{path}").status_code == 200
         page, addresses = visit(locked), []
@@ -437,6 +715,8 @@ def test_the_key_is_asked_for_and_samples_say_when_demo_is_missing(visit):
         expect(button(page, SAMPLE_TEXT)).to_be_disabled()
 
         page.reload()
+        pick(page, {"name": "large.mp4", "mimeType": "", "buffer": bytes(2**20)})
+        expect(page.get_by_role("alert")).to_contain_text("limit of 1 MiB")
         pick(page, SAMPLE)
         expect(best(page)).to_be_visible()
         button(page, "Use the camera").click()
@@ -447,19 +727,15 @@ def test_the_key_is_asked_for_and_samples_say_when_demo_is_missing(visit):
         assert KEY not in f"{addresses} {page.context.storage_state()}"
 
 
-def test_a_caption_does_not_stay_over_the_next_video(page, tmp_path):
-    black = write_video(tmp_path / "black.mp4", np.zeros((20, 192, 192, 3), np.uint8))
-
-    def brightest():
-        picture = np.array(Image.open(io.BytesIO(page.locator("video").screenshot())).convert("L"))
-        height, width = picture.shape
-        return picture[height // 2 : -8, width // 4 : -width // 4].max()
-
+def test_a_caption_does_not_stay_under_the_next_video(page):
     button(page, SAMPLE_TEXT).click()
-    cues(page)
-    button(page, "Play").click()
-    until(page, "video.currentTime > 1")
-    with page.expect_response(RECOGNIZE):
-        pick(page, black)
+    caption = expect(page.locator("#caption"))
+    caption.to_have_text(SAMPLE_TEXT)
+    page.get_by_label("Captions").uncheck()
+    caption.to_be_empty()
+    page.get_by_label("Captions").check()
+    caption.to_have_text(SAMPLE_TEXT)
+    page.route(RECOGNIZE, lambda route: None)
+    pick(page, SAMPLE)
     until(page, "video.readyState > 1")
-    assert brightest() < 100
+    caption.to_be_empty()

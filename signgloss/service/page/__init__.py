@@ -16,9 +16,9 @@ _TYPES = {
     ".svg": "image/svg+xml",
 }
 _HEADERS = {
-    # Videos and captions are played from blobs, and Swagger UI's icons are data URLs.
+    # Videos, stills and captions come from blobs, and Swagger UI's icons are data URLs.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
-    "connect-src 'self'; img-src 'self' data:; media-src blob:; "
+    "connect-src 'self'; img-src 'self' data: blob:; media-src blob:; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",

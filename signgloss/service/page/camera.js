@@ -2,45 +2,56 @@
 
 import { $, show } from "./dom.js";
 
-/** The camera is released when `signal` aborts, even if that comes before the permission. */
+/** Its `stream`, and a signal for when it is `off`. It goes off at the press of a button, when it is
+ * unplugged, and when `signal` aborts, even if that comes before the permission. */
 export async function openCamera(signal) {
   if (!navigator.mediaDevices) {
     throw new Error("Browsers allow the camera only over HTTPS or on localhost.");
   }
   const video = { facingMode: "user", height: { ideal: 720 } };
   const stream = await navigator.mediaDevices.getUserMedia({ video });
-  const release = () => {
-    for (const track of stream.getTracks()) track.stop();
+  const [[track], power] = [stream.getTracks(), new AbortController()];
+  const turnOff = () => {
+    power.abort();
+    track.stop();
+    show({ "camera-controls": false });
   };
-  if (signal.aborted) release();
+  if (signal.aborted) track.stop();
   signal.throwIfAborted();
-  signal.addEventListener("abort", release);
-  return stream;
+  signal.addEventListener("abort", turnOff);
+  track.onended = $("stop").onclick = $("camera-off").onclick = turnOff;
+  return { stream, off: power.signal };
 }
 
-/** Show these buttons, and resolve to the id of the one pressed. Losing the camera presses the last. */
-export function choose(stream, ...ids) {
-  show({ "camera-controls": true });
+/** Resolves to "record" or "live", or to nothing if the camera goes off first. */
+export function choose({ off }) {
+  showControls(false);
   return new Promise((resolve) => {
-    for (const button of $("camera-controls").children) {
-      button.hidden = !ids.includes(button.id);
-      button.onclick = () => resolve(button.id);
-    }
-    stream.getVideoTracks()[0].onended = () => resolve(ids.at(-1));
-    $(ids[0]).focus({ preventScroll: true });
+    for (const id of ["record", "live"]) $(id).onclick = () => resolve(id);
+    off.addEventListener("abort", () => resolve());
   });
 }
 
-/** A file of what the camera sees until `stopped` resolves. */
-export async function record(stream, stopped) {
+/** Record and Go live keep their places, or a double click would land on Stop. */
+export function showControls(running) {
+  $("record").disabled = $("live").disabled = running;
+  show({ "camera-controls": true, stop: running, "camera-off": !running });
+  $(running ? "stop" : "record").focus({ preventScroll: true });
+}
+
+// Nor may a key that is held down go on to press Stop.
+$("stop").onkeydown = (event) => event.repeat && event.key === "Enter" && event.preventDefault();
+
+/** A file of what the camera sees until it goes off, or until the recorder fails. */
+export async function record({ stream, off }) {
   const [recorder, chunks] = [new MediaRecorder(stream), []];
-  recorder.ondataavailable = ({ data }) => chunks.push(data);
-  await new Promise((resolve, reject) => {
+  recorder.ondataavailable = ({ data }) => data.size && chunks.push(data);
+  await new Promise((resolve) => {
     recorder.onstop = resolve;
-    recorder.onerror = () => reject(new Error("This browser could not record the camera."));
     recorder.start();
-    stopped.then(() => recorder.stop());
+    off.addEventListener("abort", () => recorder.stop());
   });
+  if (!chunks.length) throw new Error("Nothing was recorded.");
   const { type } = chunks[0];
   return new File(chunks, `recording.${type.includes("mp4") ? "mp4" : "webm"}`, { type });
 }

@@ -3,7 +3,7 @@
 import { difference } from "./difference.js";
 import { $, element, share, show, write } from "./dom.js";
 import { onTime, seekInto } from "./player.js";
-import { clock, doubt, percent } from "./words.js";
+import { clock, doubt, percent, UNREAD } from "./words.js";
 
 const SPOKEN = { ins: "added: ", del: "left out: " };
 let parts = [];
@@ -12,26 +12,28 @@ let shown = 0;
 export function showCandidates(result) {
   parts = result?.segments.length > 1 ? result.segments : [];
   $("part").replaceChildren(...parts.map(({ start, uncertain, candidates }) =>
-    new Option(`${clock(start)}${uncertain ? " (uncertain)" : ""} · ${candidates[0].text}`)));
+    new Option(`${clock(start)}${uncertain ? " (uncertain)" : ""} · ${candidates[0].text || UNREAD}`)));
   show({ waiting: !result, legend: result, parts: parts.length });
   show({ "next-uncertain": parts.some((part) => part.uncertain) });
   if (parts.length) showPart(0);
-  else rank(result);
+  else rank(result, result?.segments.length);
 }
 
 function showPart(index) {
   $("part").selectedIndex = shown = index;
-  rank(parts[index], `Glosses, part ${index + 1} of ${parts.length}`);
+  rank(parts[index], true, `Glosses, part ${index + 1} of ${parts.length}`);
 }
 
-function rank(ranked, title = "Glosses") {
+/** Where there is `signing`, an empty reading means that none of it was read. */
+function rank(ranked, signing, title = "Glosses") {
   write("result-title", title);
   write("doubt", ranked ? doubt(ranked) : "");
   const candidates = ranked?.candidates ?? [];
-  $("candidates").replaceChildren(...candidates.map((each) => row(each, candidates[0])));
+  const empty = signing && !candidates[0].text ? UNREAD : "No signing";
+  $("candidates").replaceChildren(...candidates.map((each) => row(each, candidates[0], empty)));
 }
 
-function row(candidate, first) {
+function row(candidate, first, empty) {
   const [before, after] = [first, candidate].map(({ glosses }) => glosses.map(({ gloss }) => gloss));
   const marked = difference(before, after).flatMap(([kind, gloss]) => [
     kind === "same" ? gloss : element(kind, {}, unseen(SPOKEN[kind]), gloss),
@@ -42,7 +44,7 @@ function row(candidate, first) {
   return element(
     "li",
     {},
-    element("span", { className: "glosses" }, ...(after.length ? marked : ["No signing"])),
+    element("span", { className: "glosses" }, ...(after.length ? marked : [empty])),
     element("span", { className: "confidence" }, unseen("confidence "), percent(candidate.confidence)),
     element("span", { className: "bar" }, filled),
   );
@@ -60,7 +62,9 @@ $("next-uncertain").onclick = () => {
   goTo(later < 0 ? parts.findIndex((part) => part.uncertain) : later);
 };
 
+export const partAt = (segments, seconds) => Math.max(0, segments.findLastIndex((part) => part.start <= seconds));
+
 onTime((seconds) => {
-  const index = Math.max(0, parts.findLastIndex((part) => part.start <= seconds));
+  const index = partAt(parts, seconds);
   if (parts.length && index !== shown) showPart(index);
 });

@@ -1,27 +1,29 @@
 // What each of the user's actions does.
 
-import { json, request } from "./api.js";
-import { choose, openCamera, record } from "./camera.js";
-import { showCandidates } from "./candidates.js";
-import { $, show } from "./dom.js";
-import { convert, offerDownloads } from "./downloads.js";
-import { clearTranscript, goLive } from "./live.js";
-import { DEMO, onModelChosen, selectModel } from "./models.js";
+import { choose, openCamera, record, showControls } from "./camera.js";
+import { partAt, showCandidates } from "./candidates.js";
+import { $, show, write } from "./dom.js";
+import { mayDiscard, offerDownloads, setUnsaved } from "./downloads.js";
+import { goLive } from "./live.js";
+import { DEMO, onChoice, phrases, selectedModel, selectModel } from "./models.js";
 import * as player from "./player.js";
 import * as region from "./region.js";
+import { service } from "./service.js";
 import { offerSamples, onFile } from "./sources.js";
 import { complain, say } from "./status.js";
 import { showTimeline } from "./timeline.js";
-import { clock, count } from "./words.js";
+import { Transcript } from "./transcript.js";
+import { busy, clock, found } from "./words.js";
 
 let job = new AbortController();
-let source = null; // The video on show: its `file`, any `model` it needs, and if it was `recorded`.
+let retry; // The task that "Try again" runs.
+let source = null; // The `file` on show, if it was `recorded`, its `size` for the service and its `result`.
 
 /** One job runs at a time. Starting one aborts the last, so a stale answer is never shown. */
 async function run(task) {
   job.abort();
   const { signal } = (job = new AbortController());
-  $("retry").onclick = () => run(source ? recognize : task);
+  retry = task;
   complain(null);
   try {
     await task(signal);
@@ -33,121 +35,156 @@ async function run(task) {
   }
 }
 
+/** Clear the page for another video, unless that would lose something that the user wants. */
+function startOver(task) {
+  if (!mayDiscard()) return;
+  job.abort();
+  setUnsaved(null);
+  source = null;
+  player.clear();
+  region.reset();
+  showResult(null);
+  Transcript.clear();
+  showWork();
+  run(task);
+}
+
+/** On a phone, all that follows would happen below the fold. */
+function showWork() {
+  if ($("work").getBoundingClientRect().top > innerHeight / 2) $("work").scrollIntoView();
+}
+
 function showResult(result) {
+  if (source) source.result = result;
+  show({ "use-phrases": source });
   showTimeline(result);
   showCandidates(result);
   offerDownloads(source, result);
   player.setCaptions(null);
-  clearTranscript();
 }
 
-function startOver() {
-  source = null;
-  player.clear();
-  region.fit(null);
-  showResult(null);
-  // On a phone, all that follows would happen below the fold.
-  if ($("work").getBoundingClientRect().top > innerHeight / 2) $("work").scrollIntoView();
+function showRegionAt(seconds) {
+  const { segments, region: first, size } = source.result;
+  region.showFound(segments[partAt(segments, seconds)]?.region ?? first, size);
 }
 
-function open(chosen, signal) {
+function open(chosen) {
   source = chosen;
   player.showFile(source.file);
-  return recognize(signal);
+  run(recognize);
 }
 
 async function recognize(signal) {
   const { file } = source;
   const working = (text, progress = true) => signal.aborted || say(text, { progress });
-  showResult(null);
-  working("Sending the video…");
-  const model = await selectModel(signal, source.model);
-  region.setAspect(model.input.aspect);
-  const crop = region.crop();
-  const result = await json(request("v1/recognize", {
-    query: { model: model.name, crop },
-    body: file.slice(), // Without the type that its name suggests: the service goes by content.
+  const upload = {
     signal,
     onProgress: (sent) => (sent < 1 ? working("Sending the video…", sent) : working("Reading the signs…")),
-    onBusy: (seconds) => working(`The service is busy. Trying again in ${count(seconds, "second")}…`),
-  }));
+    onBusy: (seconds) => working(busy(seconds)),
+  };
+  showResult(null);
+  working("Sending the video…");
+  const model = await selectModel(signal);
+  region.setModelAspect(model.input.aspect);
+  // A crop is in the service's pixels, which need not be the browser's.
+  if (region.moved()) source.size ??= (await service.picture(file, upload)).size;
   signal.throwIfAborted();
-  if (!crop) region.showFound(result);
+  const crop = region.moved() ? region.crop(source.size) : undefined;
+  const result = await service.recognize(file, { ...upload, model: model.name, crop, phrases: phrases() });
+  signal.throwIfAborted();
+  source.size = result.size;
+  complain(null);
   showResult(result);
   player.setDuration(result.duration);
-  const doubtful = result.segments.length > 1 && result.segments.filter((part) => part.uncertain).length;
-  say(found(result.candidates[0].glosses, model) + (doubtful ? ` It is not sure of ${count(doubtful, "part")}.` : ""));
-  try {
-    const captions = await convert(result, "vtt", file.name, signal);
-    if (!signal.aborted) player.setCaptions(captions);
-  } catch {
-    if (!signal.aborted) complain(new Error("The captions could not be loaded."));
-  }
+  say(found(model, result.candidates[0].glosses, result.segments));
+  await Promise.all([loadCaptions(signal), loadStill(signal)]);
 }
 
-const found = (glosses, model) =>
-  `The ${model.name} model found ${glosses.length ? count(glosses.length, "sign") : "no signing"}.`;
+async function loadCaptions(signal) {
+  const captions = await service.convert(source.result, "vtt", { signal }).catch(() => null);
+  signal.throwIfAborted();
+  player.setCaptions(captions);
+  if (!captions) complain(new Error("The captions could not be loaded."));
+}
 
-async function useCamera(signal) {
-  startOver();
+/** From the middle of the first part, since a video often opens on a title. */
+async function loadStill(signal) {
+  const { file, result } = source;
+  const [{ start, end } = { start: 0, end: result.duration }] = result.segments;
+  await player.unplayable();
+  signal.throwIfAborted();
+  showRegionAt(start);
+  if (player.showsStill()) return;
+  const still = await service.picture(file, { start: (start + end) / 2, signal }).catch(() => null);
+  signal.throwIfAborted();
+  if (still) player.showStill(still, (start + end) / 2);
+  else complain(new Error("A picture of this file could not be loaded."));
+}
+
+async function openSample(load, signal) {
+  say("Loading the sample…", { progress: true });
+  await selectModel(signal, DEMO);
+  const file = await load(signal);
+  signal.throwIfAborted();
+  open({ file });
+}
+
+/** A `transcript` is that of a live run that failed, which goes on at once. */
+async function useCamera(signal, transcript) {
+  say("Waiting for the service…", { progress: true });
+  region.setModelAspect((await selectModel(signal)).input.aspect);
   say("Waiting for the camera. Your browser may ask you to allow it.");
-  region.setAspect((await selectModel(signal)).input.aspect);
-  const stream = await openCamera(signal);
-  signal.addEventListener("abort", () => {
-    show({ "camera-controls": false });
-    $("model").disabled = false;
+  const camera = await openCamera(signal);
+  camera.off.addEventListener("abort", () => {
+    $("choices").disabled = false;
     player.clear();
     $("name").focus({ preventScroll: true }); // The button that had it has gone.
   });
-  await player.showCamera(stream);
-  say("Put the frame around the signer, then record or go live. Nothing is sent until then.");
-  const choice = await choose(stream, "record", "live", "camera-off");
-  if (choice === "camera-off") return run(() => say("The camera is off."));
-  const stopped = choose(stream, "stop");
-  await (choice === "record" ? recordAndRecognize(stream, stopped, signal) : signLive(stopped, signal));
+  await player.showCamera(camera.stream);
+  say("Check that the signer is in view, then record or go live. Nothing is sent until then.");
+  const choice = transcript ? "live" : await choose(camera);
+  if (!choice) return say("The camera is off.");
+  showControls(true);
+  await (choice === "record" ? recordAndOpen(camera, signal) : signLive(camera, transcript, signal));
 }
 
-async function recordAndRecognize(stream, stopped, signal) {
+async function recordAndOpen(camera, signal) {
   const began = performance.now();
-  const ticking = setInterval(() => {
-    $("name").textContent = `Recording, ${clock((performance.now() - began) / 1000)}`;
-  }, 250);
-  signal.addEventListener("abort", () => clearInterval(ticking));
+  const ticking = setInterval(() => write("name", `Recording, ${clock((performance.now() - began) / 1000)}`), 250);
+  camera.off.addEventListener("abort", () => clearInterval(ticking));
   say("Recording. Press Stop when you have finished.");
-  const file = await record(stream, stopped);
+  setUnsaved("recording");
+  const file = await record(camera).catch((error) => {
+    if (!signal.aborted) setUnsaved(null);
+    throw error;
+  });
   signal.throwIfAborted();
-  run((next) => open({ file, recorded: true }, next));
+  job.abort(); // The camera is still on if it was the recorder that stopped.
+  open({ file, recorded: true });
 }
 
-async function signLive(stopped, signal) {
-  say("Connecting…");
-  const model = await selectModel(signal); // This also asks for a key, if the stream will need one.
-  $("model").disabled = true; // A stream keeps its model.
-  const glosses = await goLive(model, stopped, signal);
+async function signLive({ off }, transcript = new Transcript(), signal) {
+  const model = selectedModel();
+  retry = (next) => useCamera(next, transcript);
+  $("choices").disabled = true; // A stream keeps its model and phrases.
+  await goLive(model, { phrases: phrases() }, transcript, off, signal);
   signal.throwIfAborted();
-  run(() => say(`${found(glosses, model)} The camera is off.`));
+  complain(null);
+  say(`${transcript.answered ? `${found(model, transcript.glosses)} ` : ""}The camera is off.`);
 }
 
-onFile((file) => run((signal) => {
-  startOver();
-  return open({ file }, signal);
-}));
-
-async function openSample(load, signal) {
-  startOver();
-  const file = await load(signal);
-  signal.throwIfAborted();
-  await open({ file, model: DEMO }, signal);
-}
-
-onModelChosen((model) => {
-  region.setAspect(model.input.aspect);
+onFile((file) => startOver(() => open({ file })));
+onChoice((model) => {
+  region.setModelAspect(model?.input.aspect);
   if (!source) return;
-  source.model = undefined;
+  showWork();
   run(recognize);
 });
 region.onChange(() => source && run(recognize));
-$("camera").onclick = () => run(useCamera);
+// A still keeps the region of its own moment.
+player.onTime((seconds) => source?.result && !player.showsStill() && showRegionAt(seconds));
+$("camera").onclick = () => startOver(useCamera);
+$("retry").onclick = () => run(retry);
 $("cancel").onclick = () => {
   job.abort();
   say("Cancelled.", { retry: true });
@@ -159,4 +196,4 @@ run(async (signal) => {
   await selectModel(signal);
   say("Ready for a video.");
 });
-offerSamples((load) => run((signal) => openSample(load, signal))).catch(complain);
+offerSamples((load) => startOver((signal) => openSample(load, signal))).catch(complain);

@@ -1,107 +1,140 @@
-// The frame over the picture: the region looked at, which always has the model's shape.
+// The frame over the picture: the region looked at, in the model's shape if it has one. It is kept
+// in shares of the picture, since a browser and the service count non-square pixels differently.
 
 import { $, clamp, share, show } from "./dom.js";
 
-const STEP = 0.02; // Of the picture's width, for each key press.
+const STEP = 0.02;
+const SMALLEST = 0.1;
 const SETTLE_MS = 500;
 const KEYS = {
   ArrowLeft: [-1, 0, 0], ArrowRight: [1, 0, 0], ArrowUp: [0, -1, 0], ArrowDown: [0, 1, 0],
   "+": [0, 0, 2], "=": [0, 0, 2], "-": [0, 0, -2],
 };
+const WHOLE = [0, 0, 1, 1];
 
-let size = null; // Of the picture, in pixels.
-let box = null; // As it is on the screen, so mirrored with a mirrored picture.
-let modelAspect = 1;
-// A model that reads hands has no shape of its own.
-const aspect = () => modelAspect ?? size[0] / size[1];
-let [moved, mirrored, dragging] = [false, false, false];
-let settling;
+let pictureAspect = 1;
+let modelAspect; // A model that reads hands has none.
+let box = WHOLE; // As it is on the screen, so mirrored with a mirrored picture.
+let found = null; // Where the service looked, in the true picture.
+let [placed, mirrored, dragging] = [false, false, false];
+let placings = 0;
+let settling = null; // The timer that waits for the last of several key presses.
 let changed = () => {};
 
 export const onChange = (listener) => (changed = listener);
-export const known = () => Boolean(size);
 
-/** In pixels of the true picture. */
-export const pixels = () => (mirrored ? flipped() : box);
+/** Until the user moves it, the service is left to find the signer. */
+export const moved = () => placed;
 
-/** Nothing until the user moves it, so that the service finds the signer. */
-export const crop = () => (moved ? pixels().join(",") : "");
-
-/** Start anew in the middle of a picture of this size, or of none. */
-export function fit(pictureSize) {
-  clearTimeout(settling);
-  [size, moved, box] = [pictureSize, false, null];
-  if (size) centreIn([0, 0, ...size]);
-  draw();
+/** A function that tells whether the user has since placed it anew, and let go. */
+export function watch() {
+  const before = placings;
+  return () => placings !== before && !settling;
 }
 
-export function setAspect(value) {
+/** In whole pixels of a true picture of this size. */
+export function crop(size) {
+  const inPixels = unmirrored(box).map((value, index) => Math.round(value * size[index % 2]));
+  const sides = inPixels.slice(2).map((side) => Math.max(1, side));
+  return [...sides.map((side, axis) => Math.min(inPixels[axis], size[axis] - side)), ...sides];
+}
+
+/** Forget where the user put it and where the service looked. */
+export function reset() {
+  clearTimeout(settling);
+  [placed, found, settling] = [false, null, null];
+  placings++;
+  refit();
+}
+
+export function setPictureAspect(value) {
+  pictureAspect = value;
+  if (!placed) refit();
+}
+
+export function setModelAspect(value) {
   if (value === modelAspect) return;
-  modelAspect = value;
-  if (moved) centreIn(box);
-  else fit(size);
+  [modelAspect, found] = [value, null];
+  refit();
 }
 
 export function setMirrored(value) {
-  if (box && value !== mirrored) box = flipped();
+  if (value !== mirrored) box = flipped(box);
   mirrored = value;
   draw();
 }
 
-/** Where the service looked. Its pixels need not be a browser's when they are not square. */
-export function showFound(result) {
-  if (moved || dragging) return;
-  [size, box] = [result.size, result.region];
-  draw();
+export function showFound(region, size) {
+  if (placed || dragging) return;
+  found = region.map((value, index) => value / size[index % 2]);
+  refit();
 }
 
-const flipped = () => [size[0] - box[0] - box[2], ...box.slice(1)];
+const flipped = ([x, ...rest]) => [1 - x - rest[1], ...rest];
+const unmirrored = (shares) => (mirrored ? flipped(shares) : shares);
 
-function centreIn([x, y, width, height]) {
-  const wide = Math.min(width, height * aspect());
-  place(x + (width - wide) / 2, y + (height - wide / aspect()) / 2, wide);
+/** The frame's height over its width, in shares. */
+const slope = () => pictureAspect / modelAspect;
+
+function refit() {
+  if (found && !placed) {
+    box = unmirrored(found);
+    return draw();
+  }
+  const outer = placed ? box : WHOLE;
+  const width = modelAspect ? Math.min(outer[2], outer[3] / slope()) : outer[2];
+  centre(outer, sized(width, outer[3]));
 }
 
-function bounded(width) {
-  const widest = Math.min(size[0], size[1] * aspect());
-  return clamp(width, widest / 5, widest);
+/** The nearest width and height that the picture and the model allow. */
+function sized(width, height) {
+  if (!modelAspect) return [clamp(width, SMALLEST, 1), clamp(height, SMALLEST, 1)];
+  const widest = Math.min(1, 1 / slope());
+  const allowed = clamp(width, SMALLEST * widest, widest);
+  return [allowed, Math.min(1, allowed * slope())];
 }
 
-function place(x, y, wanted) {
-  const [width, height] = [bounded(wanted), bounded(wanted) / aspect()].map(Math.round);
-  box = [clamp(x, 0, size[0] - width), clamp(y, 0, size[1] - height), width, height].map(Math.floor);
+function centre([x, y, width, height], sides) {
+  place(x + (width - sides[0]) / 2, y + (height - sides[1]) / 2, sides);
+}
+
+function place(x, y, [width, height]) {
+  box = [clamp(x, 0, 1 - width), clamp(y, 0, 1 - height), width, height];
   draw();
 }
 
 function draw() {
-  show({ region: box });
-  $("region-reset").disabled = !moved;
-  if (!box) return;
-  const [left, top, width, height] = box.map((value, index) => share(value, size[index % 2]));
+  $("region-reset").disabled = !placed;
+  const [left, top, width, height] = box.map((value) => share(value, 1));
   Object.assign($("region").style, { left, top, width, height });
-  $("region").classList.toggle("whole", box[2] === size[0] && box[3] === size[1]);
+  $("region").classList.toggle("whole", Math.min(...box.slice(2)) > 0.995);
 }
 
 function commit(before, delay) {
-  if (!box || String(before) === String(box)) return;
-  moved = true;
+  if (box.every((value, index) => Math.abs(value - before[index]) < 0.001)) return;
+  placed = true;
+  placings++;
   draw();
   clearTimeout(settling);
-  settling = setTimeout(changed, delay);
+  settling = setTimeout(() => {
+    settling = null;
+    changed();
+  }, delay);
 }
 
 $("region").onpointerdown = (down) => {
   if (down.button || dragging) return;
   const [region, before] = [$("region"), box];
-  const [x, y, width] = box;
-  const scale = size[0] / $("picture").clientWidth;
+  const [x, y, width, height] = box;
+  const { clientWidth, clientHeight } = $("picture");
   dragging = true;
   region.setPointerCapture(down.pointerId);
   region.onpointermove = ({ pointerId, clientX, clientY }) => {
-    if (pointerId !== down.pointerId || !size) return;
-    const [across, downwards] = [scale * (clientX - down.clientX), scale * (clientY - down.clientY)];
-    if (down.target === region) return place(x + across, y + downwards, width);
-    place(x, y, width + (across + downwards * aspect()) / 2);
+    if (pointerId !== down.pointerId) return;
+    const [across, downwards] = [(clientX - down.clientX) / clientWidth, (clientY - down.clientY) / clientHeight];
+    if (down.target === region) return place(x + across, y + downwards, [width, height]);
+    const wider = modelAspect ? (across + downwards / slope()) / 2 : across;
+    place(x, y, sized(width + wider, height + downwards));
   };
   region.onlostpointercapture = (lost) => {
     if (lost.target !== region) return; // A finger is first captured by the corner that it touched.
@@ -114,14 +147,15 @@ $("region").onkeydown = (event) => {
   if (!KEYS[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   const before = box;
-  const [across, downwards, growth] = KEYS[event.key].map((way) => way * Math.ceil(STEP * size[0]));
-  const grown = bounded(box[2] + growth) - box[2];
-  place(box[0] + across - grown / 2, box[1] + downwards - grown / aspect() / 2, box[2] + grown);
+  const [x, y, width, height] = box;
+  const [across, downwards, growth] = KEYS[event.key].map((way) => way * STEP);
+  const sides = growth ? sized(width + growth, height + growth) : [width, height];
+  centre([x + across, y + downwards * pictureAspect, width, height], sides);
   commit(before, SETTLE_MS);
 };
 
 $("region-reset").onclick = () => {
-  fit(size);
+  reset();
   $("region").focus();
   changed();
 };

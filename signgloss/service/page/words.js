@@ -13,6 +13,17 @@ export function percent(chance) {
 
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
+export const busy = (seconds) => `The service is busy. Trying again in ${count(seconds, "second")}…`;
+export const UNREAD = "Signing that was not read";
+
+/** What a model made of a video or a live run. */
+export function found(model, glosses, segments = []) {
+  const none = segments.length ? "signing, but could read none of it" : "no signing";
+  const doubtful = segments.length > 1 && segments.filter((part) => part.uncertain).length;
+  const sentence = `The ${model.name} model found ${glosses.length ? count(glosses.length, "sign") : none}.`;
+  return doubtful ? `${sentence} It is not sure of ${count(doubtful, "part")}.` : sentence;
+}
+
 /** About a result, a segment or a live update; empty when there is nothing to warn of. */
 export function doubt({ uncertain, unfamiliar, movement_outside, candidates }, empty = candidates[0].text === "") {
   const advice = "Check that the frame is on the signer, and that the model knows these signs.";
@@ -34,6 +45,7 @@ const REFUSALS = {
   413: "This is too long or too large for the service.",
   415: "This file is not a video.",
   422: "The service could not read this.",
+  502: "The service is not running behind its proxy.",
   503: "The service is busy or not ready.",
 };
 const CAMERA = {
@@ -45,5 +57,5 @@ const CAMERA = {
 export function explain(error) {
   if (error.status === undefined) return CAMERA[error.name] ?? error.message;
   const plain = REFUSALS[error.status] ?? "Something went wrong in the service.";
-  return error.message ? `${plain} Details: ${error.message}` : plain;
+  return error.detail ? `${plain} Details: ${error.detail}` : plain;
 }

@@ -1,10 +1,13 @@
-// The API key: asked for when the service wants one, and kept for this tab only.
+// The page's client. Its key is asked for when the service wants one, and kept for this tab only.
 
+import { Client } from "./api.js";
 import { $, show, write } from "./dom.js";
 
 const NAME = `signgloss key ${location.pathname}`;
 const waiting = [];
-export let key = stored((storage) => storage.getItem(NAME)) ?? "";
+
+// A relative address, so that the page works under a proxy's prefix.
+export const service = new Client(".", { key: stored((storage) => storage.getItem(NAME)), askForKey });
 
 function stored(use) {
   try {
@@ -14,21 +17,19 @@ function stored(use) {
   }
 }
 
-/** Resolves when there is another key to try than the one refused. */
-export async function askForKey(refused) {
-  if (key !== refused) return;
+function askForKey(refused) {
   write("key-cause", refused ? "That API key is wrong. Try again." : "This service needs an API key.");
   show({ "key-form": true });
   $("key").focus();
-  await new Promise((resolve) => waiting.push(resolve));
+  return new Promise((resolve) => waiting.push(resolve));
 }
 
 $("key-form").onsubmit = (event) => {
   event.preventDefault();
-  key = $("key").value.trim();
-  stored((storage) => storage.setItem(NAME, key));
+  service.key = $("key").value.trim();
+  stored((storage) => storage.setItem(NAME, service.key));
   $("key-form").reset();
   show({ "key-form": false });
   $("choose").focus();
-  for (const resume of waiting.splice(0)) resume();
+  for (const resume of waiting.splice(0)) resume(service.key);
 };

@@ -25,8 +25,8 @@ def track[T](
     items: Iterable[T], task: str, total: int | None = None, *, done: int = 0
 ) -> Iterator[T]:
     """The items, counted as they are used. `done` of the `total` came before them."""
-    if display := _display.get():
-        total = len(items) if total is None and isinstance(items, Sized) else total
+    total = len(items) if total is None and isinstance(items, Sized) else total
+    if (display := _display.get()) and total != 0:
         return display.track(items, task, total or 0, done)
     return iter(items)
 

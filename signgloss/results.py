@@ -1,5 +1,7 @@
 """The answer, the same from Python, the command line and HTTP."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from signgloss.options import Box
@@ -15,6 +17,7 @@ class Gloss(Frozen):
     start: float = Field(description="Seconds of the input video.")
     end: float
     confidence: float = Field(description="The chance that this gloss is right.")
+    uncertain: bool = Field(False, description="It may be wrong, or a sign beside it missed.")
 
 
 class Candidate(Frozen):
@@ -30,14 +33,20 @@ class ModelId(Frozen):
 
 
 class Judged(Frozen):
-    uncertain: bool = Field(description="Confidence is low, or one of the next two is true.")
+    uncertain: bool = Field(description="A gloss is, or some signing has no gloss.")
     unfamiliar: bool = Field(False, description="The video is unlike the model's training corpus.")
     movement_outside: bool = Field(False, description="Much movement lies outside the region.")
+
+    @staticmethod
+    def any_of(parts: Sequence[Judged]) -> Judged:
+        """The marks on a whole that is made of these."""
+        marks = Judged.model_fields
+        return Judged(**{mark: any(getattr(part, mark) for part in parts) for mark in marks})
 
     @property
     def doubt(self) -> str:
         """Why it is uncertain, in words; empty if it is not."""
-        cause = "unlike the training video" if self.unfamiliar else "low confidence"
+        cause = "unlike the training video" if self.unfamiliar else "a sign may be wrong or missed"
         cause = "movement outside the region looked at" if self.movement_outside else cause
         return f"uncertain: {cause}" if self.uncertain else ""
 
@@ -52,9 +61,9 @@ class Ranked(Judged):
 
 
 class Segment(Ranked):
-    """A stretch of signing, about a sentence long. Its first candidate is never empty."""
+    """A stretch of signing, about a sentence long. It is uncertain if it has no gloss."""
 
-    start: float = Field(description="Of its first candidate's first gloss, in seconds.")
+    start: float = Field(description="In seconds.")
     end: float
     region: Box | None = Field(None, description="Looked at. Results of 0.2.0 do not say.")
 
@@ -71,7 +80,10 @@ class Result(Ranked, _Read):
 
 
 class Update(Judged, _Read):
-    """What a live stream has shown since the last update. The doubt is about the last sentence."""
+    """What a live stream has shown since the last update.
+
+    The marks are about the last sentence, and in the last update about the whole stream.
+    """
 
     final: list[Gloss] = Field(description="They follow the earlier final ones, and never change.")
     partial: list[Gloss] = Field(description="A guess at the rest, in place of the last one.")

@@ -229,13 +229,15 @@ def spelling(path, classes=4):
 def seen_by(sequence_model, features, sentence=None, footage=FOOTAGE):
     from signgloss.training.export.dev_set import Seen
 
-    sessions = SimpleNamespace(log_probs=sequence_model, distances=lambda _: [])
-    return Seen(sentence, features, footage, sessions)
+    sessions = SimpleNamespace(card=footage, log_probs=sequence_model, distances=lambda _: [])
+    return Seen(sentence, features, sessions)
 
 
 def seen_as(glosses, log_probs):
     sentence = SimpleNamespace(glosses=tuple(glosses), signer="")
-    return seen_by(lambda _: log_probs, np.zeros((4 * len(log_probs), 1), np.float32), sentence)
+    return seen_by(
+        lambda _: log_probs, np.arange(4 * len(log_probs), dtype=np.float32)[:, None] % 2, sentence
+    )
 
 
 def tiny_recipe(*settings):

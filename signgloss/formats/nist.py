@@ -82,11 +82,11 @@ def ctm_id(name: str) -> str:
 def as_ctm(result: Result, name: str) -> str:
     name = ctm_id(name)
     lines = [f";; {name}: {provenance(result)}"]
-    for signs, _, doubt in sentences(result):
+    for signs, _, doubt, first, last in sentences(result):
         if doubt:
-            lines.append(f";; {signs[0].start / 1000:.3f} to {signs[-1].end / 1000:.3f}: {doubt}")
+            lines.append(f";; {first / 1000:.3f} to {last / 1000:.3f}: {doubt}")
         lines += [
             f"{name} 1 {start / 1000:.3f} {(end - start) / 1000:.3f} {gloss} {confidence:.4f}"
-            for start, end, gloss, confidence in signs
+            for start, end, gloss, confidence, _ in signs
         ]
     return "".join(f"{line}\n" for line in lines)

@@ -34,8 +34,8 @@ def cues(result: Result) -> Iterator[Cue]:
 
 
 def _divide(sentence: TimedSentence) -> Iterator[Cue]:
-    cue = None
-    for start, end, gloss, _ in sentence.signs:
+    cue = None if sentence.signs else Cue(sentence.start, sentence.end, [_MARK])
+    for start, end, gloss, *_ in sentence.signs:
         if cue:
             lines = _with_word(cue.lines, gloss)
             in_time = start - cue.end <= _PAUSE_MS and end - cue.start <= _LONGEST_MS

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from signgloss.errors import ModelError, OptionError
 from signgloss.files import is_file, read_versioned
 from signgloss.model.features.cascade import Cascade
-from signgloss.model.search.confidence import Calibration
+from signgloss.model.search.confidence import Calibration, Doubt
 from signgloss.model.search.language_model import Fusion, LanguageModel
 from signgloss.results import ModelId
 from signgloss.video import Input, InputSpec
@@ -27,6 +27,9 @@ NOVELTY = "novelty.onnx"
 PROBE = "probe.npz"
 LANGUAGE_MODEL = "language-model.arpa"
 VOCABULARY = "vocabulary.txt"
+
+# As a share of the features' length. Any model's change less than this in a frozen picture.
+FROZEN = 0.02
 
 Precision = Literal["fp32", "fp16", "int8"]
 
@@ -50,7 +53,7 @@ class Footage(BaseModel):
 
     @property
     def least_format(self) -> int:
-        """Of a model or run. One trained on whole pictures stays readable by earlier releases."""
+        """Of a model. One trained on whole pictures stays readable by earlier releases."""
         return 1 if isinstance(self.input, InputSpec) and not self.input.framing else 2
 
 
@@ -68,6 +71,8 @@ class Card(Footage):
     beta: float = Field(0, description="Added to the score for each gloss.")
     cascade: Cascade | None = None
     calibration: Calibration | None = None
+    doubt: Doubt | None = None
+    stillness: float = Field(FROZEN, ge=0, description="How much still hands change the features.")
     most_novelty: float | None = Field(None, description="Past this, a video is unfamiliar.")
     framing: Framing | None = Field(
         None, description="Of the training videos, to find a signer by."

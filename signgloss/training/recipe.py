@@ -61,6 +61,8 @@ class Augmentation(_Table):
     drop: float = Field(ge=0, lt=1, description="Share of frames dropped.")
     stretch: float = Field(ge=0, lt=1, description="Largest change of speed, as a share.")
     empty: float = Field(ge=0, lt=1, description="Share of examples that show no signing.")
+    dim: float = Field(0, ge=0, le=1, description="Share of videos in dim and noisy light.")
+    still: float = Field(0, ge=0, lt=1, description="Share of sentences in which the hands stop.")
 
 
 class Auxiliary(_Table):

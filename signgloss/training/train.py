@@ -99,7 +99,6 @@ def open_trainer(
         if processes.leads:
             run.write_info(
                 RunInfo(
-                    format=data.footage().least_format,
                     plan=plan,
                     corpus=corpus.folder.resolve(),
                     footage=data.footage(),

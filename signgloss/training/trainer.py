@@ -63,14 +63,18 @@ class Trainer:
     def _refine(self, name: str, alignment: Alignment) -> None:
         recipe, stage = self.recipe, self.recipe.refine
         seeded(recipe.seed, name)
-        examples = AlignedClips(self.data, recipe.augment, stage, alignment)
+        # Where the frame encoder learns nowhere else, a clip counts as often as it is spliced.
+        passes = self.data.showings if recipe.cma.frozen_views else 1
+        examples = AlignedClips(self.data, recipe.augment, stage, alignment, passes)
         objective = RefineObjective(self.network, self._augment, stage)
         loop = Loop(name, stage, objective, self.checkpoints, self.processes)
         loop.run(examples, recipe.seed, self.max_steps)
 
     def _train_on_sentences(self, name: str, stage: SentenceStage, alignment: Alignment) -> None:
         recipe, data = self.recipe, self.data
-        features = self._encode_corpus(name, stage.frozen_views) if stage.frozen_views else None
+        views = stage.frozen_views * data.showings
+        stage = stage.model_copy(update={"frozen_views": views})
+        features = self._encode_corpus(name, views) if views else None
         examples = Sentences(data, recipe.augment, stage, alignment, features)
         objective = SentenceObjective(self.network, self._augment, stage, recipe.auxiliary)
 

@@ -21,6 +21,8 @@ class Frame:
     time: float
     duration: float
     pixel_aspect: float = 1.0
+    open_ended: bool = False
+    """Whether its file would look whole if it had been cut after this frame."""
 
     @property
     def bytes(self) -> int:

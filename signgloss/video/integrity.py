@@ -30,6 +30,15 @@ def check_index(container: InputContainer, stream: av.VideoStream, size: int) ->
         check_size(size, last.pos + last.size)
 
 
+def is_open_ended(container: InputContainer, head: bytes, declared_size: int) -> bool:
+    """Whether the file says neither its size nor its duration, as when it was written live."""
+    kind = container.format.name
+    if kind.startswith("mov"):
+        return declared_size > 0  # Only the fragments of a fragmented file are added up.
+    declares_duration = kind in _DECLARES_DURATION and not head.startswith(STREAMED_RIFF)
+    return not (declared_size or (declares_duration and container.duration))
+
+
 def _flv_size(container: InputContainer) -> int:
     declared = container.metadata.get("filesize", "")
     return int(declared) if container.format.name == "flv" and declared.isdecimal() else 0

@@ -27,6 +27,8 @@ class Sampler:
         """A player's time up to which the video has been seen."""
         self.size: tuple[int, int] | None = None
         """The first picture's width and height, as a player shows it."""
+        self.may_be_cut = False
+        """Whether it has ended where its file did, and the file cannot show that it is whole."""
         self._slots = 0
 
     @property
@@ -46,6 +48,7 @@ class Sampler:
             last = frame
         if last is None:
             raise EmptyVideoError("the video has no frames")
+        self.may_be_cut = last.open_ended and last.time < self._to
         yield from self._show(last, until=last.time + last.duration)
         if self.start >= self._to:
             raise EmptyVideoError(

@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -26,7 +27,7 @@ from signgloss.video.broadcast import (
 from signgloss.video.clock import Clock
 from signgloss.video.declared_size import declared_size
 from signgloss.video.frame import Frame
-from signgloss.video.integrity import check_index, check_size, whole_packets
+from signgloss.video.integrity import check_index, check_size, is_open_ended, whole_packets
 from signgloss.video.limits import Limits
 from signgloss.video.memory import Memory
 from signgloss.video.opening import (
@@ -66,7 +67,10 @@ class VideoFile:
             self._stream = video_stream(self._container)
             self._prepare_decoder()
             check_index(self._container, self._stream, self._size)
-            yield from self._frames(excerpt, fps, needs)
+            frames = self._frames(excerpt, fps, needs)
+            if is_open_ended(self._container, self._head, self._declared):
+                frames = (replace(frame, open_ended=True) for frame in frames)
+            yield from frames
 
     def _prepare_decoder(self) -> None:
         decoder = self._stream.codec_context

@@ -171,7 +171,7 @@ def test_text_shows_a_long_video_by_segment():
     text = result_text("a.mp4", result_of(steady("A B"), steady("C", gap=5), doubted=[1]))
     assert text.startswith("a.mp4: 2 segments in 7.5 s")
     assert "\n  1.00 to 2.00 s: A B\n" in text
-    assert "\n  7.00 to 7.50 s: C (uncertain: low confidence)\n" in text
+    assert "\n  7.00 to 7.50 s: C (uncertain: a sign may be wrong or missed)\n" in text
     assert "A B C" not in text
 
 

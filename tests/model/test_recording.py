@@ -22,7 +22,7 @@ def test_windows_are_bounded_and_their_seams_lose_and_double_no_gloss(frames, se
         lengths.append(len(window))
         return window[::4]
 
-    footage = FOOTAGE.model_copy(update={"sentence_frames": 100})
+    footage = FOOTAGE.model_copy(update={"sentence_frames": 100, "gloss_frames": 1000})
     reading = seen_by(sequence_model, features, footage=footage).read(None)
     assert max(lengths) <= 400
     assert reading.labels == tuple(label for label, _ in groupby(path[::4]) if label)

@@ -46,7 +46,7 @@ class Output:
             self._files = {p: folder / f"{n}.{suffix}" for p, n in zip(paths, names, strict=True)}
             if exists(folder, follow_symlinks=False) and not is_dir(folder):
                 raise OptionError(f"--out takes a folder, and {folder} is a file")
-        elif len(videos) > 1 and form in ("vtt", "srt", "eaf"):
+        elif len(videos) > 1 and form not in ("text", "json", "ctm"):
             raise OptionError(
                 f"a .{form} file holds one video, and there are {len(videos)}; give --out FOLDER"
             )
@@ -124,10 +124,12 @@ def result_text(name: str, result: Result) -> str:
 def _ranked(heading: str, ranked: Ranked) -> list[str]:
     doubt = f" ({ranked.doubt})" if ranked.doubt else ""
     best, *others = ranked.candidates
-    lines = [f"{heading}: {best.text or 'no signing found'}{doubt}"]
-    lines += [
-        f"  {g.start:6.2f} {g.end:6.2f} s  {g.confidence:4.0%}  {g.gloss}" for g in best.glosses
-    ]
+    unread = ranked.uncertain and not ranked.unfamiliar
+    nothing = "no gloss was read" if unread else "no signing found"
+    lines = [f"{heading}: {best.text or nothing}{doubt}"]
+    for g in best.glosses:
+        mark = " (uncertain)" if g.uncertain else ""
+        lines.append(f"  {g.start:6.2f} {g.end:6.2f} s  {g.confidence:4.0%}  {g.gloss}{mark}")
     if others:
         lines.append("  candidates:")
         lines += [f"  {c.confidence:6.1%}  {c.text or '(no signing)'}" for c in ranked.candidates]

@@ -8,7 +8,7 @@ from signgloss.corpus.glosses import words
 from signgloss.errors import CorpusError, EmptyVideoError, OptionError
 from signgloss.formats.elan.document import Annotation, Document, Media
 from signgloss.options import Options
-from signgloss.results import Candidate, Result, Segment
+from signgloss.results import Candidate, Judged, Result, Segment
 
 # The written glosses may be less likely than silence, or than being signed twice.
 _ALIGNED_CANDIDATES = 10
@@ -71,10 +71,15 @@ def _aligned(
     timed = [each for each in result.candidates if len(each.glosses) == len(text.split())]
     if not timed:
         raise OptionError("its glosses do not fit in its time")
-    glosses, uncertain = timed[0].glosses, result.uncertain or timed[0] != result.candidates[0]
-    judged = {"candidates": timed[:1], "uncertain": uncertain, "unfamiliar": result.unfamiliar}
-    segment = Segment.model_validate(judged | {"start": glosses[0].start, "end": glosses[-1].end})
-    return result.model_copy(update=judged | {"segments": [segment]})
+    best, marks = timed[0], Judged.any_of([result])
+    if best != result.candidates[0] or not all(each.text for each in result.segments):
+        # The fit as a whole is poor, so no one gloss's times can be trusted.
+        doubted = [gloss.model_copy(update={"uncertain": True}) for gloss in best.glosses]
+        best = best.model_copy(update={"glosses": doubted})
+        marks = marks.model_copy(update={"uncertain": True})
+    judged = dict(marks) | {"candidates": [best]}
+    where = {"start": best.glosses[0].start, "end": best.glosses[-1].end, "region": result.region}
+    return result.model_copy(update=judged | {"segments": [Segment.model_validate(judged | where)]})
 
 
 def _joined(results: Sequence[Result]) -> Result:
@@ -89,8 +94,7 @@ def _joined(results: Sequence[Result]) -> Result:
     return results[0].model_copy(
         update={
             "duration": round(sum(each.duration for each in results), 3),
-            "uncertain": any(each.uncertain for each in results),
-            "unfamiliar": any(each.unfamiliar for each in results),
+            **dict(Judged.any_of(results)),
             "candidates": [whole],
             "segments": [segment for each in results for segment in each.segments],
         }

@@ -80,12 +80,13 @@ class Tiers:
         ]
 
     def _write(self, timed: TimedSentence) -> None:
-        signs, ranked, doubt = timed
+        signs, ranked, doubt, start, end = timed
         text = " ".join(sign.gloss for sign in signs)
-        sentence = self._timed(SENTENCE_TIER, signs[0].start, signs[-1].end, text)
+        sentence = self._timed(SENTENCE_TIER, start, end, text)
         for sign in signs:
             gloss = self._timed(GLOSS_TIER, sign.start, sign.end, sign.gloss)
-            self._note("Gloss confidence", GLOSS_TIER, gloss, f"{sign.confidence:.0%}")
+            sure = f"{sign.confidence:.0%}{', uncertain' * sign.uncertain}"
+            self._note("Gloss confidence", GLOSS_TIER, gloss, sure)
         best, *others = ranked.candidates
         confidence = f"{best.confidence:.0%}, {doubt}" if doubt else f"{best.confidence:.0%}"
         self._note("Confidence", SENTENCE_TIER, sentence, confidence)

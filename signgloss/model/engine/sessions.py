@@ -44,6 +44,7 @@ class Sessions:
         if precision and not folder.has(precision):
             raise ModelError(f"{folder.id.name} has no {precision} frame encoder")
         self._folder, self._probe = folder, read_probe(folder)
+        self.card = folder.card
         # int8 graphs are made for CPUs, so `auto` leaves them there.
         suits_cuda = (precision or folder.cuda_precision) != "int8"
         if device == "cuda" or (device == "auto" and suits_cuda and has_cuda_build()):

@@ -2,13 +2,15 @@
 
 import threading
 from abc import ABC, abstractmethod
-from array import array
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
+from functools import partial
 from typing import Protocol
 
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features.cascade import Cascade
+from signgloss.model.features.evidence import Evidence
+from signgloss.model.features.stillness import read_briefly
 from signgloss.model.meter import Meter
 from signgloss.model.search.beam import Floats
 from signgloss.options import Options
@@ -25,8 +27,7 @@ class Features(ABC):
         """The parts of the picture that have been looked at, in order."""
         self.frames = 0
         """How many have come so far."""
-        self.distances = array("f")
-        """Each frame's distance from the training frames, if the model can tell."""
+        self.evidence = Evidence(sessions.card)
 
     @abstractmethod
     def __iter__(self) -> Iterator[int]:
@@ -42,9 +43,12 @@ class Features(ABC):
 
     def log_probs(self, window: range) -> Floats:
         """What the sequence model makes of these frames: (steps, classes)."""
-        features, log_probs = self.cascade.read(window, self.of, self.sessions.log_probs)
-        if len(new := features[max(0, len(self.distances) - window.start) :]):
-            self.distances.extend(self.sessions.distances(new))
+        card, evidence = self.sessions.card, self.evidence
+        read = partial(read_briefly, self.sessions.log_probs, card)
+        features, log_probs = self.cascade.read(window, self.of, read)
+        evidence.add(window, features, log_probs, read if card.doubt else None)
+        if len(new := features[max(0, len(evidence.distances) - window.start) :]):
+            evidence.distances.extend(self.sessions.distances(new))
         self.meter.lap("sequence")
         return log_probs
 

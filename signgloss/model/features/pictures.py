@@ -79,7 +79,7 @@ class _PictureFeatures(Features):
             if number % self.cascade.strides[0] == 0:
                 self._start([number])
             if number < self.frames:  # A stream's region has changed, and its last frames with it.
-                del self.distances[number:]
+                del self.evidence.distances[number:]
             else:
                 self.frames = number + 1
                 yield self.frames

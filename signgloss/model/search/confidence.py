@@ -3,10 +3,7 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
-
-from signgloss.model.search.timing import Span
 
 _SUREST = 1 - 1e-4
 
@@ -38,7 +35,17 @@ class Calibration(BaseModel):
 
     gloss: Curve
     sentence: Curve
-    least_confidence: float = Field(description="A sentence below this is uncertain.")
+    least_confidence: float = Field(description="Without `Doubt`, less is uncertain.")
+
+
+class Doubt(BaseModel):
+    """The limits past which a gloss is uncertain. Few of dev's right answers pass any."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    surprise: float = Field(0.1, gt=0, description="Minus a sentence's score, for each gloss.")
+    dissent: float = Field(0.9, gt=0, description="Of a second reading of the same features.")
+    unexplained: float = Field(2.0, gt=0, description="Movement between two glosses, in glosses.")
 
 
 def sentence_confidences(
@@ -59,12 +66,3 @@ def is_doubtful(score: float, calibration: Calibration | None, sentences: float)
     """Judged a sentence at a time, or length alone would make every long video uncertain."""
     (each,) = sentence_confidences([score / sentences], calibration, 1)
     return each < (calibration.least_confidence if calibration else 0.5)
-
-
-def novelty(distances: Sequence[float], spans: Sequence[Span]) -> float:
-    """The mean distance from the training frames, over the glosses' frames if there are any.
-
-    A title card or an empty room before the signing says nothing about the signs.
-    """
-    signing = [each for start, end in spans for each in distances[int(start) : math.ceil(end)]]
-    return float(np.mean(signing or distances))

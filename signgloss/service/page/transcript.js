@@ -28,6 +28,7 @@ export class Transcript {
     const timed = (gloss) => ({ ...gloss, start: later(gloss.start), end: later(gloss.end) });
     this.#last = { ...update, duration: later(update.duration), partial: update.partial.map(timed) };
     this.#append(update.final.map(timed), update);
+    if (update.done) this.#mark(update); // The last update's marks cover the whole stream.
     const latest = [...this.glosses.slice(-CAPTION_GLOSSES), ...update.partial];
     write("partial", text(update.partial));
     write("caption", text(latest.slice(-CAPTION_GLOSSES)));
@@ -47,10 +48,14 @@ export class Transcript {
     if (!glosses.length) return;
     if (!this.glosses.length) offerTranscript(() => this.#asResult());
     this.glosses.push(...glosses);
-    for (const mark of Object.keys(this.#doubt)) this.#doubt[mark] ||= Boolean(judged[mark]);
+    this.#mark(judged);
     $("final").append(`${text(glosses)} `);
     $("transcript").scrollTop = $("transcript").scrollHeight;
     setUnsaved("transcript");
+  }
+
+  #mark(judged) {
+    for (const mark of Object.keys(this.#doubt)) this.#doubt[mark] ||= Boolean(judged[mark]);
   }
 
   /** A stream has one reading, whose confidence is here the product of its glosses'. */

@@ -22,10 +22,11 @@ from signgloss.training.data.corpus import Corpus
 from signgloss.training.data.front_end import FrontEnd
 from signgloss.training.data.scenes import SCENE_FRAMES
 from signgloss.training.runner.processes import Processes
-from signgloss.training.seeds import seeded
+from signgloss.training.seeds import named_rng, seeded
 from signgloss.video import InputSpec
 
 _MOST_SCENES = 400
+_UNKNOWN_SIGNS = 600
 _SAMPLED_FOR_SIZE = 16
 MOST_SPLICED_SIGNS = 5
 NO_HAND = "no raised hand was found in it"
@@ -100,10 +101,19 @@ class Dataset:
         self.dev_is_unknown = bool(said) and self._unknown == said
         self._classes = {gloss: index for index, gloss in enumerate(self.vocabulary, 1)}
         self.scenes = self._draw_scenes(min(_MOST_SCENES, 2 * len(self.train)))
+        self.unknown_signs = self._make_unknown_signs()
 
     @property
     def classes(self) -> int:
         return len(self.vocabulary) + 1
+
+    @property
+    def showings(self) -> int:
+        """About how often an epoch of sentences shows each training video."""
+        if not (self.splicing and self.signs):
+            return 1
+        signs = self.splicing.sentences * (1 + MOST_SPLICED_SIGNS) / 2
+        return max(1, round(signs / len(self.train)))
 
     def footage(self) -> Footage:
         signed = [clip for clip in self.train if clip.glosses]
@@ -194,6 +204,22 @@ class Dataset:
             self.inputs.write(scene.video, self.front_end.empty_scene(footage, rng).numpy())
         self._processes.wait()
         return scenes
+
+    def _make_unknown_signs(self) -> list[Clip]:
+        made = []
+        for at in range(_UNKNOWN_SIGNS if len(self.vocabulary) > 1 and self.signs else 0):
+            rng = named_rng(video := f"unknown-{at}")
+            first = rng.choice(self.signs)
+            own = [clip for clip in self.signs if clip.signer == first.signer]
+            parts = [first, rng.choice(own), *rng.choices(self.signs, k=4)]
+            signs = [self.inputs.read(clip.video, clip.signing) for clip in parts]
+            if (inputs := self.front_end.unknown_sign(signs, rng)) is None:
+                break
+            if self._processes.leads:
+                self.inputs.write(video, inputs.numpy())
+            made.append(Clip(video, len(inputs), signing=range(len(inputs))))
+        self._processes.wait()
+        return made
 
     def _footage(self, clips: Sequence[Clip], rng: random.Random) -> torch.Tensor:
         return torch.cat(

@@ -23,6 +23,8 @@ from signgloss.training.data.splicing import Splicer, idle_stretch
 from signgloss.training.pseudo import Donors, Piece, frames_of, labels_of, pseudo_pair
 from signgloss.training.recipe import Augmentation, CmaStage, RefineStage, SentenceStage
 
+_LONGEST_STILLNESS = 15
+
 type _Item = Clip | Literal["spliced", "empty scene"]
 
 
@@ -96,24 +98,50 @@ class Sentences:
             [empty_stretch(scenes, clip.frames // 2, rng)] if rng.random() < how.empty else []
             for _ in range(2)
         )
-        return [*before, *retime(self._alignment.get(clip.video, whole), how, rng), *after]
+        pieces = retime(self._alignment.get(clip.video, whole), how, rng)
+        if how.still and rng.random() < how.still:
+            pieces = self._with_stillness(pieces, rng)
+        return [*before, *pieces, *after]
+
+    def _with_stillness(self, pieces: list[Piece], rng: random.Random) -> list[Piece]:
+        """The hands stop at either end, or in mid-sign. No gloss is added, however long."""
+        places = rng.sample(["start", "within", "end"], rng.randint(1, 3))
+        if "within" in places:
+            video, frames, labels = pieces[at := rng.randrange(len(pieces))]
+            stop = rng.randrange(len(frames))
+            held = self._stillness(video, frames[stop], rng).frames
+            pieces[at] = Piece(video, [*frames[:stop], *held, *frames[stop:]], labels)
+        first, last = pieces[0], pieces[-1]
+        before = [self._stillness(first.video, first.frames[0], rng)] if "start" in places else []
+        after = [self._stillness(last.video, last.frames[-1], rng)] if "end" in places else []
+        return [*before, *pieces, *after]
+
+    def _stillness(self, video: str, frame: int, rng: random.Random) -> Piece:
+        seconds = rng.uniform(*rng.choice([(0.5, 3), (0.5, 3), (3, _LONGEST_STILLNESS)]))
+        return Piece(video, [frame] * max(2, round(seconds * self._data.spec.fps)), ())
 
 
 class AlignedClips:
     """A few frames of one gloss or pause, with their class (section 4.2)."""
 
     def __init__(
-        self, data: Dataset, how: Augmentation, stage: RefineStage, alignment: Alignment
+        self,
+        data: Dataset,
+        how: Augmentation,
+        stage: RefineStage,
+        alignment: Alignment,
+        passes: int = 1,
     ) -> None:
+        self._passes = passes
         self._inputs, self._empty, self._stage = data.inputs, how.empty, stage
         self._pieces = [piece for pieces in alignment.values() for piece in pieces]
         self._scenes = [Piece(scene.video, range(scene.frames), ()) for scene in data.scenes]
         self._lengths = {clip.video: clip.frames for clip in data.train + data.scenes}
 
     def draw_epoch(self, rng: random.Random) -> list[Piece]:
-        """As many frames as the corpus has."""
+        """As many frames as the corpus has, for each pass."""
         lengths = [len(piece.frames) for piece in self._pieces]
-        count = math.ceil(sum(lengths) / self._stage.clip_frames)
+        count = math.ceil(self._passes * sum(lengths) / self._stage.clip_frames)
         empty = int(count * self._empty)
         drawn = rng.choices(self._pieces, lengths, k=count - empty)
         return rng.sample(drawn + rng.choices(self._scenes, k=empty), count)

@@ -45,6 +45,9 @@ class FrontEnd(Protocol):
     def empty_scene(self, footage: Tensor, rng: random.Random) -> Tensor:
         """A few inputs without signing, from some that one signer's videos have."""
 
+    def unknown_sign(self, signs: Sequence[Tensor], rng: random.Random) -> Tensor | None:
+        """A sign unlike these, made of their parts, if this front end can make one."""
+
     def made_up(self) -> NDArray[Any]:
         """A few frames for the frame encoder that show no one, for the probe."""
 

@@ -20,6 +20,7 @@ from signgloss.model.features.hands.layout import BODY, BODY_FOUND, HANDS, LEFT,
 from signgloss.model.search.beam import Floats
 from signgloss.training.data.cache import InputCache, LandmarkCache
 from signgloss.training.data.scenes import SCENE_FRAMES
+from signgloss.training.hand_encoder import KNUCKLES, WRIST
 from signgloss.training.landmarks.pretrained import landmark_files
 from signgloss.training.landmarks.store import landmarks_of
 from signgloss.training.recipe import Augmentation
@@ -29,6 +30,7 @@ from signgloss.video import LandmarkSpec
 _PALM, _OUT_OF_VIEW = 0.27, 2.1
 # A sign is where the hand is no further than this below its usual height.
 _SIGNING_DEPTH = 0.45
+_ANOTHER_PLACE = 0.45
 _PAIRS = [layout.EYES, layout.EARS, layout.MOUTH, layout.SHOULDERS]
 _PAIRS += [layout.ELBOWS, layout.WRISTS, layout.HIPS]
 _MIRRORED_BODY = [layout.NOSE, *(point for left, right in _PAIRS for point in (right, left))]
@@ -83,7 +85,7 @@ class Landmarks:
         )[1:-1, None]
         rows = ends[0] + (1 - np.cos(phase)) / 2 * (ends[1] - ends[0])
         if repeat or rng.random() < 0.5:
-            _relax(rows, np.sin(phase) * rng.uniform(0.5 if repeat else 0.1, 1), rng)
+            _relax(rows, np.sin(phase) * np.float32(rng.uniform(0.5 if repeat else 0.1, 1)), rng)
         return torch.from_numpy(rows)
 
     def empty_scene(self, footage: Tensor, rng: random.Random) -> Tensor:
@@ -94,11 +96,35 @@ class Landmarks:
             rows[:, BODY_FOUND:] = seen[BODY_FOUND:]
         if kind > 1 and seen[BODY_FOUND] and seen[RIGHT.score]:
             shape = seen[RIGHT.points].reshape(21, 3)
-            place = [rng.uniform(-0.7, 0), rng.uniform(1.3, _OUT_OF_VIEW), shape[9, 2]]
+            place = [rng.uniform(-0.7, 0), rng.uniform(1.45, _OUT_OF_VIEW), shape[9, 2]]
             rows[:, RIGHT.score] = 1
             rows[:, RIGHT.points] = (shape - shape[9] + place).ravel()
             if kind > 2:
                 rows[:, : RIGHT.score] = _mirrored(rows)[:, : RIGHT.score]
+        return torch.from_numpy(rows)
+
+    def unknown_sign(self, signs: Sequence[Tensor], rng: random.Random) -> Tensor:
+        """The first one's movement, with another's hand far from its place, or a new handshape."""
+        rows, *others = (sign.numpy()[sign[:, RIGHT.score] > 0] for sign in signs)
+        points = _points(rows, RIGHT.points)
+        hands = [
+            _points(each[np.arange(len(rows)) * len(each) // len(rows)], RIGHT.points)
+            for each in others
+        ]
+        palms, hand = points[:, 9:10].copy(), hands[0] - hands[0][:, 9:10]
+        moved = np.linalg.norm((palms - hands[0][:, 9:10]).mean(0)[0, :2]) > _ANOTHER_PLACE
+        if not (moved and rows[:, BODY_FOUND].all() and rng.random() < 0.7):
+            for finger in range(1, 21, 4):
+                donor = rng.choice(hands)
+                donor = _turned_to(hand, donor - donor[:, 9:10])
+                hand[:, finger + 1 : finger + 4] = (
+                    donor - donor[:, finger, None] + hand[:, finger, None]
+                )[:, finger + 1 : finger + 4]
+            axis = torch.tensor([[rng.gauss(0, 0.45) for _ in range(3)] for _ in range(3)])
+            hand = hand @ torch.linalg.matrix_exp(axis - axis.T).numpy()
+        points[:] = palms + hand
+        if rng.random() < 0.2 and not rows[:, LEFT.score].any():
+            rows[:, : RIGHT.score] = _mirrored(rows)[:, : RIGHT.score]
         return torch.from_numpy(rows)
 
     def made_up(self) -> Floats:
@@ -154,6 +180,15 @@ def _centred(rows: Floats) -> Floats:
     return _mirrored(rows) if left > right else rows
 
 
+def _turned_to(hand: Floats, other: Floats) -> Floats:
+    """`other`, with its palm laid on that of `hand` (Kabsch, 1976). Both are centred."""
+    palm = [WRIST, *KNUCKLES]
+    left, _, right = np.linalg.svd(other[:, palm].mT @ hand[:, palm])
+    left[..., -1] *= np.sign(np.linalg.det(left @ right))[:, None]
+    turned: Floats = other @ left @ right
+    return turned
+
+
 def _relax(rows: Floats, amount: Floats, rng: random.Random) -> None:
     """Between signs, the hands loosen towards half open, and dip or swing aside."""
     swing = [rng.gauss(0, 0.12), rng.gauss(0.08, 0.12), 0]
@@ -176,7 +211,9 @@ def _vary(rows: Tensor, lengths: Tensor, how: Augmentation) -> Tensor:
     def chance(probability: float) -> Tensor:
         return (torch.rand(len(lengths)) < probability)[video]
 
-    turn = torch.randn(len(lengths), 3, 3) * math.radians(how.rotate) / 2 / math.sqrt(2)
+    # Most videos keep the detail that parts two fists; a few stand in for a very different signer.
+    strength = (0.6 * torch.randn(len(lengths), 1, 1)).exp().clamp(max=3)
+    turn = torch.randn(len(lengths), 3, 3) * strength * math.radians(how.rotate) / math.sqrt(8)
     stretch = 1 + how.zoom / 2 * torch.randn(len(lengths), 1, 3)
     view = (torch.linalg.matrix_exp(turn - turn.mT) * stretch)[video]
     reach, shift = 1 + drawn(how.zoom / 2, 1, 2), drawn(how.zoom / 3, 1, 2)
@@ -193,7 +230,9 @@ def _vary(rows: Tensor, lengths: Tensor, how: Augmentation) -> Tensor:
         points = _points(rows, hand.points)[at]
         palm, mirror = points[:, 9:10].clone(), torch.tensor([side, 1, 1])
         points = ((points - palm) * mirror) @ view[at] * mirror
-        noise = drawn(1, 21, 3)[at] + torch.randn_like(points) * drawn(0.5, 1, 1)[at]
+        noise = (drawn(1, 21, 3) * strength[video])[at] + torch.randn_like(points) * drawn(
+            0.5, 1, 1
+        )[at]
         palm[..., :2] = palm[..., :2] * reach[at] + shift[at]
         _points(rows, hand.points)[at] = palm + points + how.warp * _PALM * noise
         rows[:, hand.score] *= torch.rand(len(rows)) > 0.1 * chance(0.3)

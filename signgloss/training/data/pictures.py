@@ -48,6 +48,9 @@ class Pictures:
     def empty_scene(self, footage: Tensor, rng: random.Random) -> Tensor:
         return draw_scene(footage, rng)
 
+    def unknown_sign(self, signs: Sequence[Tensor], rng: random.Random) -> None:
+        return None
+
     def made_up(self) -> Pixels:
         """Random tiles, of another size in each picture."""
         spec, rng, pictures = self.spec, np.random.default_rng(0), []
@@ -95,4 +98,12 @@ def augment_pictures(pictures: Tensor, size: int, how: Augmentation, *, each: bo
     gamma, gain, lift = _spread(how.light, 3, draws, 1, 1, 1).to(images)
     tint = 1 + _spread(how.light / 4, draws, channels, 1, 1).to(images)
     images = images.pow_(gamma.exp()).mul_((1 + gain) * tint).add_(lift / 4)
+    if how.dim:
+        dimmed = (torch.rand(draws, 1, 1, 1) < how.dim).to(images)
+        dark, grain = torch.rand(2, draws, 1, 1, 1).to(images) * dimmed
+        images = (
+            images.clamp_(0, 1)
+            .mul_(1 - 0.75 * dark)
+            .addcmul_(torch.randn_like(images), 0.04 * grain)
+        )
     return images.clamp_(0, 1).mul_(255).permute(0, 2, 3, 1).contiguous()

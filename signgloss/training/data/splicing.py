@@ -4,12 +4,13 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from signgloss.model.search.timing import STRIDE
 from signgloss.training.data.dataset import MOST_SPLICED_SIGNS, Clip, Dataset
 from signgloss.training.pseudo import Piece
 
-_DOUBLED = 0.06
+_DOUBLED, _UNKNOWN = 0.06, 0.12
 # The chance that the hands go to rest, between two signs and at either end of a sentence.
 _REST_BETWEEN, _REST_AT_END = 0.15, 0.6
 _HOLD_BETWEEN, _HOLD_AT_END = 0.08, 0.2
@@ -53,7 +54,12 @@ class Splicer:
             fitting = (clip for clip in drawn if (clip.glosses == clips[-1].glosses) == doubled)
             if clip := next(fitting, clips[-1] if doubled else None):
                 clips.append(clip)
-        return clips
+        return [self._unknown(clip, rng) if rng.random() < _UNKNOWN else clip for clip in clips]
+
+    def _unknown(self, clip: Clip, rng: random.Random) -> Clip:
+        """It takes any gloss, so the network learns to see a sign there and to be sure of none."""
+        unknown = self._data.unknown_signs
+        return replace(rng.choice(unknown), glosses=clip.glosses) if unknown else clip
 
     def _sign(
         self, clip: Clip, rng: random.Random, *, from_rest: bool, to_rest: bool
@@ -61,7 +67,7 @@ class Splicer:
         """At another speed. Unless the hands rest there, it begins and ends in mid-air."""
         signing, labels = clip.signing, self._data.labels(clip)
         # A sign that is held for seconds can be made far more quickly.
-        quickest = min(0.65, self._fps / len(signing))
+        quickest = min(0.6, 0.7 * self._fps / len(signing))
         scale = math.exp(rng.uniform(math.log(quickest), math.log(1.4)))
         start, stop = (
             rng.randint(0, len(signing) // 6) * (not rest) for rest in (from_rest, to_rest)

@@ -6,17 +6,22 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy, logsigmoid, normalize
+from torch.nn.functional import binary_cross_entropy, logsigmoid
 
 from signgloss.evaluation.protocols import normalise
 from signgloss.evaluation.wer import align_glosses
-from signgloss.model.search.confidence import Calibration, Curve, log_odds, novelty
+from signgloss.model.search.beam import Floats
+from signgloss.model.search.confidence import Calibration, Curve, Doubt, log_odds
 from signgloss.model.search.language_model import Fusion
 from signgloss.model.search.ranking import Reading
-from signgloss.model.search.timing import widen
+from signgloss.model.search.timing import Span, widen
 from signgloss.training.export.dev_set import DevSet, Seen
 
 _RIGHT_ONES_DOUBTED = 0.05
+_PAST_EACH_LIMIT, _FEWEST_RIGHT = 0.03, 10
+# Of surprise, dissent and unexplained movement, so that a small or easy dev sets no absurd limit.
+_LIMIT_RANGES = (0.1, 0.7), (0.7, 0.98), (1.4, 4)
+MOST_STILLNESS = 0.2
 
 
 class Outcome(NamedTuple):
@@ -44,6 +49,35 @@ def calibrate(glosses: Sequence[Outcome], sentences: Sequence[Outcome]) -> Calib
     enough = len(right) * _RIGHT_ONES_DOUBTED >= 1
     least = min(0.5, float(np.quantile(right, _RIGHT_ONES_DOUBTED))) if enough else 0.5
     return Calibration(gloss=fit_curve(glosses), sentence=curve, least_confidence=round(least, 4))
+
+
+def fit_doubt(dev: DevSet, fusion: Fusion | None) -> Doubt:
+    """Limits that few right answers pass. With too few to tell, they are the usual ones."""
+    right = []
+    for seen in dev.seen:
+        reading = seen.read(fusion)
+        if reading.labels and not dev.count(seen, reading.labels).errors:
+            signals = seen.evidence.signals(
+                reading.spikes, _spans(seen, reading), range(seen.frames)
+            )
+            right.append([-reading.score / len(reading.labels), *np.max(signals, axis=0)])
+    if len(right) < _FEWEST_RIGHT:
+        return Doubt()
+    found = np.quantile(right, 1 - _PAST_EACH_LIMIT, axis=0)
+    surprise, dissent, unexplained = np.clip(found, *np.transpose(_LIMIT_RANGES)).round(3)
+    return Doubt(surprise=surprise, dissent=dissent, unexplained=unexplained)
+
+
+def fit_stillness(features: Floats) -> float:
+    """Well under the change between frames that were drawn at random from the same videos."""
+    change = np.linalg.norm(np.diff(features, axis=0), axis=1) / np.linalg.norm(
+        features[1:], axis=1
+    ).clip(1e-9)
+    return round(min(MOST_STILLNESS, float(np.median(change)) / 3), 3)
+
+
+def _spans(seen: Seen, reading: Reading) -> list[Span]:
+    return widen(reading.spikes, seen.frames, seen.sessions.card.gloss_frames)
 
 
 def fit_curve(found: Sequence[Outcome]) -> Curve:
@@ -107,29 +141,9 @@ class Distance(nn.Module):
         return ((features - self.mean) @ self.whitening).square().mean(1).sqrt()
 
 
-class Nearest(nn.Module):
-    """(frames, D) to (frames,): the distance to the nearest of these features (Sun et al., 2022).
-
-    Every video of hands is much alike on average. An unknown sign is only far from each known one.
-    """
-
-    def __init__(self, features: Tensor) -> None:
-        super().__init__()
-        self.known = nn.Parameter(normalize(features).unique(dim=0))
-
-    def forward(self, features: Tensor) -> Tensor:
-        return 1 - (normalize(features) @ self.known.T).amax(1)
-
-
-@torch.no_grad()
-def most_novelty(
-    distance: nn.Module, dev: DevSet, fusion: Fusion | None, gloss_frames: float
-) -> float:
+def most_novelty(dev: DevSet, fusion: Fusion | None) -> float:
     """Three standard deviations past a usual dev sentence, unmoved by a few odd ones."""
-    found = []
-    for seen in dev.seen:
-        spans = widen(seen.read(fusion).spikes, seen.frames, gloss_frames)
-        found.append(novelty(distance(torch.from_numpy(seen.features)).tolist(), spans))
+    found = [seen.evidence.novelty(_spans(seen, seen.read(fusion))) for seen in dev.seen]
     usual = float(np.median(found))
     spread = 1.4826 * float(np.median(np.abs(np.subtract(found, usual))))
     return float(f"{usual + 3 * max(spread, _LEAST_SPREAD * usual):.4g}")

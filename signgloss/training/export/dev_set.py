@@ -11,7 +11,7 @@ from signgloss.evaluation.wer import Counts, count_errors
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features import Features
 from signgloss.model.features.cascade import EVERY_FRAME, Cascade
-from signgloss.model.folder import Footage, ModelFolder
+from signgloss.model.folder import ModelFolder
 from signgloss.model.meter import Meter
 from signgloss.model.recognition import recognize
 from signgloss.model.recording import Recording
@@ -33,14 +33,12 @@ class Seen(Features):
         self,
         sentence: Sentence,
         features: Floats,
-        footage: Footage,
         sessions: Sessions,
         cascade: Cascade = EVERY_FRAME,
     ) -> None:
         super().__init__(sessions, cascade, Meter())
         self.sentence, self.features, self.frames = sentence, features, len(features)
         self.looked_at: set[int] = set()
-        self._footage = footage
         self._log_probs: dict[range, Floats] = {}
 
     def __iter__(self) -> Iterator[int]:
@@ -58,12 +56,9 @@ class Seen(Features):
             self._log_probs[window] = super().log_probs(window)
         return self._log_probs[window]
 
-    def through(self, cascade: Cascade) -> Seen:
-        return Seen(self.sentence, self.features, self._footage, self.sessions, cascade)
-
     def read(self, fusion: Fusion | None) -> Reading:
         ranking = Ranking(partial(search, options=_OPTIONS, fusion=fusion), _OPTIONS.top_k)
-        *_, whole = recognize(self, Recording(self._footage, ranking))
+        *_, whole = recognize(self, Recording(self.sessions.card, ranking))
         return whole.ranking.best[0]
 
 
@@ -86,15 +81,17 @@ class DevSet:
         for each in track(sentences, f"encoding dev in {sessions.precision}"):
             try:
                 features = encode(sessions, inputs_of(front_end, each))
-                seen.append(Seen(each, features, folder.card, sessions))
+                seen.append(Seen(each, features, sessions))
             except (VideoError, OptionError) as error:
                 failures.append(each.blame(error))
         if failures:
             raise CorpusError("\n".join(failures))
         return cls(seen, folder.glosses, protocol)
 
-    def through(self, cascade: Cascade) -> DevSet:
-        return replace(self, seen=[each.through(cascade) for each in self.seen])
+    def through(self, cascade: Cascade, sessions: Sessions | None = None) -> DevSet:
+        """The same features read afresh, by another cascade or a model that has gained parts."""
+        seen = [Seen(s.sentence, s.features, sessions or s.sessions, cascade) for s in self.seen]
+        return replace(self, seen=seen)
 
     def glosses(self, labels: Labels) -> list[str]:
         return [self.vocabulary[label - 1] for label in labels]

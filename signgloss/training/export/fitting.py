@@ -6,7 +6,6 @@ from typing import Any, get_args
 
 import numpy as np
 import torch
-from torch import nn
 
 from signgloss.corpus.manifest import Sentence, all_sentences
 from signgloss.errors import DeviceError, ModelError, TrainingError
@@ -23,15 +22,19 @@ from signgloss.model.folder import (
     checksum,
     encoder_file,
 )
+from signgloss.model.search.beam import Floats
+from signgloss.model.search.confidence import Doubt
 from signgloss.progress import say, track
 from signgloss.training.data.corpus import Corpus
 from signgloss.training.data.front_end import FrontEnd, open_front_end
 from signgloss.training.data.survey import measure_framing
 from signgloss.training.export.cascade import fit_cascade, loses_accuracy
 from signgloss.training.export.confidence import (
+    MOST_STILLNESS,
     Distance,
-    Nearest,
     calibrate,
+    fit_doubt,
+    fit_stillness,
     most_novelty,
     outcomes,
 )
@@ -66,24 +69,39 @@ def fit(
         model = seal(folder, card)
         return DevSet.encode(model, Sessions(model, "cpu", precision), sentences, corpus.protocol)
 
-    dev: dict[Precision, DevSet] = {}
+    dev: dict[Precision, DevSet]
     kept: list[Precision] = ["fp32"]
-    # A frame encoder of landmarks costs nothing beside finding them.
+    card = card.model_copy(update={"protocol": corpus.protocol, "stillness": MOST_STILLNESS})
     if isinstance(card.input, InputSpec):
         dev, kept = _add_precisions(folder, front_end, train, encode_dev, compact)
+        familiar = _write_novelty(folder, dev[kept[0]].seen[0].sessions, front_end, train, mirrored)
+        model = seal(
+            folder,
+            card,
+            cpu_precision=kept[0],
+            framing=measure_framing(card.input, train),
+            stillness=fit_stillness(familiar),
+            most_novelty=0.0,  # Any limit has the distances measured.
+        )
+        dev = _read_by(model, dev)
         cascade = _choose_cascade(dev["fp32"], dev[kept[0]], card.gloss_frames)
-        dev = {precision: each.through(cascade or EVERY_FRAME) for precision, each in dev.items()}
-        chosen = {"cpu_precision": kept[0], "cascade": cascade}
-        card = card.model_copy(update=chosen | {"framing": measure_framing(card.input, train)})
-    elif sentences:
-        dev["fp32"] = encode_dev("fp32")
+        card = model.card.model_copy(update={"cascade": cascade})
+    else:
+        # Encoding landmarks costs nothing beside finding them, and they look alike in any room.
+        dev = {"fp32": encode_dev("fp32")} if sentences else {}
     for precision in dev.keys() - set(kept):
         (folder / encoder_file(precision)).unlink()
-
-    model = seal(folder, card, protocol=corpus.protocol)
-    distance = _write_novelty(folder, Sessions(model, "cpu", None), front_end, train, mirrored)
     write_probe(folder, front_end.made_up(), sorted(kept, key=get_args(Precision).index))
-    return seal(folder, model.card, **(_fit_on_dev(model, dev, distance) if dev else {})).card
+    model = seal(folder, card, doubt=Doubt())
+    return seal(
+        folder, model.card, **(_fit_on_dev(model, _read_by(model, dev)) if dev else {})
+    ).card
+
+
+def _read_by(model: ModelFolder, dev: dict[Precision, DevSet]) -> dict[Precision, DevSet]:
+    """Each precision's features, as the model now reads them."""
+    sessions, cascade = Sessions(model, "cpu", None), model.card.cascade or EVERY_FRAME
+    return {precision: each.through(cascade, sessions) for precision, each in dev.items()}
 
 
 def seal(folder: Path, card: Card, **changes: Any) -> ModelFolder:
@@ -109,9 +127,7 @@ def _write_language_model(
         (folder / LANGUAGE_MODEL).write_bytes(arpa.encode())
 
 
-def _fit_on_dev(
-    model: ModelFolder, dev: dict[Precision, DevSet], distance: nn.Module
-) -> dict[str, Any]:
+def _fit_on_dev(model: ModelFolder, dev: dict[Precision, DevSet]) -> dict[str, Any]:
     """The card's fields for ranking and doubt, and each precision's score with them."""
     card, served, alpha, beta = model.card, dev[model.card.cpu_precision], 0.0, 0.0
     if model.language_model:
@@ -127,7 +143,8 @@ def _fit_on_dev(
         "alpha": alpha,
         "beta": beta,
         "calibration": calibrate(*outcomes(served, fusion)),
-        "most_novelty": most_novelty(distance, served, fusion, card.gloss_frames),
+        "doubt": fit_doubt(served, fusion),
+        "most_novelty": None if card.most_novelty is None else most_novelty(served, fusion),
     }
 
 
@@ -187,12 +204,12 @@ def _choose_cascade(exact: DevSet, served: DevSet, gloss_frames: float) -> Casca
 
 def _write_novelty(
     folder: Path, sessions: Sessions, front_end: FrontEnd, train: Sequence[Sentence], mirrored: bool
-) -> nn.Module:
-    of_pictures = isinstance(front_end.spec, InputSpec)
-    inputs = sample_inputs(front_end, train, videos=256, frames=12)
-    if mirrored and of_pictures:
-        inputs = (each for picture in inputs for each in (picture, np.fliplr(picture)))
-    familiar = torch.from_numpy(encode(sessions, track(inputs, "measuring the training frames")))
-    distance = Distance(familiar) if of_pictures else Nearest(familiar)
-    export_novelty(distance, familiar, folder / NOVELTY)
-    return distance
+) -> Floats:
+    """Returns the training features that it was made from."""
+    pictures = sample_inputs(front_end, train, videos=256, frames=12)
+    if mirrored:
+        pictures = (each for picture in pictures for each in (picture, np.fliplr(picture)))
+    familiar = torch.from_numpy(encode(sessions, track(pictures, "measuring the training frames")))
+    export_novelty(Distance(familiar), familiar, folder / NOVELTY)
+    # Without the mirror images, neighbours come from one video.
+    return familiar.numpy()[:: 1 + mirrored]

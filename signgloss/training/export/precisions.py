@@ -11,6 +11,7 @@ import onnx
 from numpy.typing import NDArray
 
 from signgloss.errors import TrainingError
+from signgloss.files import exists
 from signgloss.model.engine.probe import (
     SEQUENCE_FRAMES,
     Trial,
@@ -128,7 +129,7 @@ def write_probe(folder: Path, inputs: NDArray[Any], precisions: Iterable[Precisi
             tolerance = max(tolerance, 3 * deviation(simulated, features))
         trials.append(Trial(name, inputs, features, tolerance))
     features = repeat(features, SEQUENCE_FRAMES)
-    for name in (SEQUENCE, NOVELTY):
+    for name in (SEQUENCE, NOVELTY) if exists(folder / NOVELTY) else (SEQUENCE,):
         expected = Graph(folder / name, "cpu")(features)
         trials.append(Trial(name, features, expected, _SEQUENCE_TOLERANCE))
     (folder / PROBE).write_bytes(pack(trials))

@@ -34,7 +34,7 @@ class RunInfo(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    format: int
+    format: int = FORMAT
     plan: Plan
     corpus: Path
     footage: Footage

@@ -37,7 +37,7 @@ from signgloss.training.teach.holding_out import hold_out
 from signgloss.training.teach.lesson import Answer, Lesson, errors_in
 from signgloss.training.train import train
 
-_FITTED_ON_DEV = ("dev", "alpha", "beta", "calibration", "most_novelty")
+_FITTED_ON_DEV = ("dev", "alpha", "beta", "calibration", "doubt")
 
 
 def teach(found: Found, out: Path, recipe: Recipe, description: str = "") -> Lesson:

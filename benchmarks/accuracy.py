@@ -1,6 +1,6 @@
-"""The `quick` recipe on a corpus, over several seeds, with the paper's four-way ablation.
+"""A recipe on a corpus, over several seeds, with the paper's four-way ablation.
 
-    python benchmarks/accuracy.py CORPUS --out FOLDER
+    python benchmarks/accuracy.py CORPUS --out FOLDER [--recipe hands] [--ablations "CTC only"]
 
 For each seed the variants share the warm-up, alignment and refinement, then each runs the CMA
 stage for the same number of steps. `full` is exactly what `signgloss train` makes. Seeds that
@@ -14,12 +14,9 @@ import dataclasses
 import json
 import shutil
 import statistics
-import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
-
-import av
 
 from signgloss import Recognizer
 from signgloss.cli.console import shown_progress
@@ -60,13 +57,13 @@ def final_dev_wer(trainer, stage):
     return trainer.checkpoints.state.epochs_of(stage)[-1].dev["wer"]
 
 
-def train_seed(corpus, folder, recipe):
+def train_seed(corpus, folder, recipe, ablations):
     *shared, last = stages(recipe)
     started = time.perf_counter()
     with open_trainer(corpus, folder / "run", recipe) as trainer:
         for stage in shared:
             trainer.run_stage(stage)
-        branches = {name: branch(trainer, folder / name, how) for name, how in ABLATIONS.items()}
+        branches = {name: branch(trainer, folder / name, ABLATIONS[name]) for name in ablations}
         trainer.run_stage(last)
         figures = {"minutes to train": (time.perf_counter() - started) / 60}
         figures["dev WER, full"] = final_dev_wer(trainer, last)
@@ -75,19 +72,6 @@ def train_seed(corpus, folder, recipe):
             variant.checkpoints.close()
             figures[f"dev WER, {name}"] = final_dev_wer(variant, last)
     return figures
-
-
-def mirrored(sentence, folder):
-    """The same coded pictures, with a display matrix that mirrors them."""
-    path = folder / f"{sentence.video.stem}.mp4"
-    with av.open(sentence.video) as source, av.open(path, "w") as target:
-        stream = target.add_stream_from_template(source.streams.video[0])
-        stream.set_display_rotation(0, hflip=True)
-        for packet in source.demux(video=0):
-            if packet.size:
-                packet.stream = stream
-                target.mux(packet)
-    return dataclasses.replace(sentence, video=path)
 
 
 def mean_overlap(recognizer, sentences, timings):
@@ -111,12 +95,9 @@ def mean_overlap(recognizer, sentences, timings):
 def score_export(corpus, folder, split):
     card = ModelFolder(folder / "model").card
     recognizer = Recognizer(folder / "model", device="cpu")
-    dev, final = (read_manifest(corpus / f"{name}.csv") for name in ("dev", split))
+    final = read_manifest(corpus / f"{split}.csv")
     figures = {f"exported dev WER, {name}": scores["wer"] for name, scores in card.dev.items()}
     figures["int8 chosen"] = float(card.cpu_precision == "int8")
-    with tempfile.TemporaryDirectory() as scratch:
-        flipped = [mirrored(sentence, Path(scratch)) for sentence in dev]
-        figures["exported dev WER, mirrored"] = evaluate(recognizer, flipped).counts.wer
     figures[f"exported {split} WER"] = evaluate(recognizer, final).counts.wer
     if (timings := corpus / f"{split}.timings.csv").exists():
         figures[f"{split} gloss overlap"] = mean_overlap(recognizer, final, timings)
@@ -128,19 +109,21 @@ def main():
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--recipe", default="quick")
+    parser.add_argument("--ablations", nargs="*", default=list(ABLATIONS), choices=ABLATIONS)
     parser.add_argument("--split", default="dev", help="test only once the recipe is frozen")
     arguments = parser.parse_args()
     results = []
     for seed in arguments.seeds:
         folder = arguments.out / f"seed-{seed}"
         saved = folder / "training.json"
-        with shown_progress():
+        with shown_progress(logged=True):
             if not saved.exists():
                 if folder.exists():
                     parser.error(f"{folder} is unfinished; delete it")
-                recipe = load_recipe("quick", [f"seed={seed}"])
-                figures = train_seed(arguments.corpus, folder, recipe)
-                export(folder / "run", folder / "model")
+                recipe = load_recipe(arguments.recipe, [f"seed={seed}"])
+                figures = train_seed(arguments.corpus, folder, recipe, arguments.ablations)
+                export(folder / "run", folder / "model", compact=True)
                 saved.write_text(json.dumps(figures))
             scores = score_export(arguments.corpus, folder, arguments.split)
         results.append(json.loads(saved.read_text()) | scores)

@@ -2,12 +2,13 @@
 
 python3.12 -m venv reference && reference/bin/pip install mediapipe==0.10.21
 python benchmarks/landmarks.py agreement VIDEO... --python reference/bin/python
-python benchmarks/landmarks.py speed VIDEO... --python reference/bin/python --fps 10
+python benchmarks/landmarks.py speed VIDEO... --python reference/bin/python --model MODEL
 """
 
 import argparse
 import json
 import subprocess
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -15,9 +16,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support import post, serving
+
 from signgloss.model.features.hands import layout
 from signgloss.model.features.hands.networks import Networks
 from signgloss.model.features.hands.tracker import Tracker
+from signgloss.model.folder import ModelFolder
 from signgloss.options import Excerpt
 from signgloss.training.landmarks import landmark_files
 from signgloss.video import read_frames
@@ -37,20 +42,25 @@ def time_holistic(python, video, fps):
     return json.loads(holistic(python, "seconds", video, fps))
 
 
-def time_tracker(networks, video, fps):
-    for _ in range(2):
-        wall, cpu = time.perf_counter(), time.process_time()
-        frames = sum(1 for _ in map(Tracker(networks).track, read_frames(video, fps, Excerpt())))
-    return {"frames": frames, "wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
+def time_request(url, video):
+    began = time.perf_counter()
+    post(url, "", content=video.read_bytes()).raise_for_status()
+    return time.perf_counter() - began
 
 
-def speed(networks, videos, python, fps):
-    print("ms a frame, with decoding\n\n| Video | Reader | Wall | CPU |\n|---|---|---|---|")
-    for video in videos:
-        ours, theirs = time_tracker(networks, video, fps), time_holistic(python, video, fps)
-        for name, took in ("signgloss", ours), ("Holistic", theirs):
-            wall, cpu = (1000 * took[clock] / took["frames"] for clock in ("wall", "cpu"))
-            print(f"| {video.name} | {name} | {wall:.1f} | {cpu:.1f} |")
+def speed(model, videos, python):
+    """A whole request of ours against Holistic's landmarks alone, in alternating runs."""
+    fps = ModelFolder(model).card.input.fps
+    print("| Video | signgloss over HTTP | Holistic | Ratio |\n|---|---|---|---|")
+    with serving(model) as url:
+        for video in videos:
+            time_request(url, video)
+            rounds = [
+                (time_request(url, video), time_holistic(python, video, fps)["wall"])
+                for _ in range(5)
+            ]
+            ours, theirs = np.median(rounds, axis=0)
+            print(f"| {video.name} | {ours:.2f} s | {theirs:.2f} s | {theirs / ours:.2f} |")
 
 
 def reference_points(python, frames):
@@ -105,10 +115,14 @@ def main():
     parser.add_argument("measure", choices=["agreement", "speed"])
     parser.add_argument("videos", nargs="+", type=Path)
     parser.add_argument("--python", required=True, help="an interpreter with mediapipe 0.10.21")
-    parser.add_argument("--fps", type=float, default=10)
+    parser.add_argument("--fps", type=float, default=10, help="for agreement")
+    parser.add_argument("--model", type=Path, help="a taught model, for speed")
     arguments = parser.parse_args()
-    measure = agreement if arguments.measure == "agreement" else speed
-    measure(Networks(landmark_files(), "cpu"), arguments.videos, arguments.python, arguments.fps)
+    if arguments.measure == "speed":
+        speed(arguments.model, arguments.videos, arguments.python)
+    else:
+        networks = Networks(landmark_files(), "cpu")
+        agreement(networks, arguments.videos, arguments.python, arguments.fps)
 
 
 if __name__ == "__main__":

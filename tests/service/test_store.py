@@ -292,7 +292,7 @@ def test_a_bad_version_is_refused_with_the_reason_while_the_old_one_serves(store
 
     with serving(store.path, poll_seconds=0.05) as url:
         for reason, spoil in {
-            "upgrade signgloss": lambda at: (at / "model.json").write_text('{"format": 2}'),
+            "upgrade signgloss": lambda at: (at / "model.json").write_text('{"format": 99}'),
             "cannot be read": lambda at: (at / "sequence.onnx").unlink(),
             "is damaged": lambda at: cut(at / "encoder.int8.onnx"),
         }.items():

@@ -58,7 +58,7 @@ def test_a_model_records_its_framing_and_exact_follows_it(corpus, tmp_path, fram
     run, model = tmp_path / "run", tmp_path / "model"
     train(corpus, run, tiny_recipe(*SHORT, f"model.find_signer={framed}"), max_steps=1)
     card = export(run, model)
-    assert (Run(run).read_info().format, card.format) == (format_, format_)
+    assert (Run(run).read_info().format, card.format) == (2, format_)
     assert (card.input.framing is not None) == framed
     assert Recognizer(model).info.finds_signer
     words = ["evaluate", str(corpus / "dev.csv"), "--model", str(model), "--exact", "--json"]

@@ -119,10 +119,14 @@ def test_sentences_are_new_each_time_and_have_rests_holds_and_doubled_signs(clip
     signs = [piece for pieces in sentences for piece in pieces if piece.labels]
     assert max(len(piece.frames) for piece in signs) > 60
     assert any(piece.video.startswith("scene") for pieces in sentences for piece in pieces)
+    made_up = {clip.video for clip in clips.unknown_signs}
+    real = [piece for piece in signs if piece.video not in made_up]
+    assert 0.8 < len(real) / len(signs) < 1
     for pieces in sentences:
         assert len(frames_of(pieces)) >= fewest_frames(labels_of(pieces))
-        assert len({by_video[piece.video].signer for piece in pieces if piece.labels}) == 1
-    for piece in signs:
+        shown = {piece.video for piece in pieces if piece.labels} - made_up
+        assert len({by_video[video].signer for video in shown}) <= 1
+    for piece in real:
         assert piece.labels == clips.labels(by_video[piece.video])
         assert set(piece.frames) <= set(range(4, 16))
 
@@ -156,5 +160,5 @@ def test_pictures_are_spliced_too_and_give_no_language_model(tmp_path):
     train(tmp_path, tmp_path / "run", tiny_recipe(), max_steps=2)
     assert Run(tmp_path / "run").read_info().footage.sentence_frames > 40
     card = export(tmp_path / "run", tmp_path / "model", compact=True)
-    assert (card.format, card.input.fps, card.alpha) == (1, 8, 0)
+    assert (card.format, card.input.fps, card.alpha) == (2, 8, 0)
     assert LANGUAGE_MODEL not in card.checksums

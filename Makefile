@@ -15,6 +15,7 @@ test: .venv/developing .venv/landmarks/fetched
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+	$(BIN)/python -m compileall -q signgloss
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # MediaPipe's networks, from their makers' wheel.

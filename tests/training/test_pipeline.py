@@ -60,6 +60,7 @@ def test_a_model_that_has_not_learned_is_not_announced_as_a_success(corpus, tmp_
 
 def test_the_model_folder_has_every_precision_with_their_dev_scores(made):
     card = json.loads((made / "demo/model.json").read_text())
+    assert card["input"].pop("framing")["size"] > 0
     assert card["input"] == {"fps": 10, "aspect": 1, "resize": 72, "size": 64, "grey": False}
     assert set(card["dev"]) == {"fp32", "fp16", "int8"}
     assert {path.name for path in (made / "demo").iterdir()} == {*card["checksums"], "model.json"}

@@ -8,11 +8,8 @@ are finished in FOLDER are not run again.
 """
 
 import argparse
-import copy
 import csv
-import dataclasses
 import json
-import shutil
 import statistics
 import time
 from collections import defaultdict
@@ -25,10 +22,8 @@ from signgloss.evaluation.batch import evaluate
 from signgloss.model.folder import ModelFolder
 from signgloss.training.export import export
 from signgloss.training.recipe import load_recipe
-from signgloss.training.runner.checkpoints import Checkpoints
 from signgloss.training.runner.run import Run
-from signgloss.training.train import open_trainer
-from signgloss.training.trainer import stages
+from signgloss.training.train import train
 
 ABLATIONS = {
     "CTC only": ["cma.variant=ctc"],
@@ -38,39 +33,19 @@ ABLATIONS = {
 }
 
 
-def branch(trainer, folder, settings):
-    """The trainer as it stands, going on in another folder with other settings."""
-    folder.mkdir()
-    for alignment in trainer.checkpoints.run.folder.glob("alignment-*.json"):
-        shutil.copy(alignment, folder)
-    network, state = copy.deepcopy((trainer.network, trainer.checkpoints.state))
-    return dataclasses.replace(
-        trainer,
-        recipe=load_recipe(trainer.recipe, settings),
-        network=network,
-        checkpoints=Checkpoints(Run(folder), state, network, leads=True),
-    )
-
-
-def final_dev_wer(trainer, stage):
-    """At the stage's last epoch, since picking each variant's best on dev would flatter it."""
-    return trainer.checkpoints.state.epochs_of(stage)[-1].dev["wer"]
+def final_dev_wer(run):
+    """At the last epoch, since picking each variant's best on dev would flatter it."""
+    return Run(run).read_state().history[-1].dev["wer"]
 
 
 def train_seed(corpus, folder, recipe, ablations):
-    *shared, last = stages(recipe)
-    started = time.perf_counter()
-    with open_trainer(corpus, folder / "run", recipe) as trainer:
-        for stage in shared:
-            trainer.run_stage(stage)
-        branches = {name: branch(trainer, folder / name, ABLATIONS[name]) for name in ablations}
-        trainer.run_stage(last)
-        figures = {"minutes to train": (time.perf_counter() - started) / 60}
-        figures["dev WER, full"] = final_dev_wer(trainer, last)
-        for name, variant in branches.items():
-            variant.run_stage(last)
-            variant.checkpoints.close()
-            figures[f"dev WER, {name}"] = final_dev_wer(variant, last)
+    started, cache = time.perf_counter(), folder.parent / "cache"
+    train(corpus, folder / "run", recipe, cache=cache)
+    figures = {"minutes to train": (time.perf_counter() - started) / 60}
+    figures["dev WER, full"] = final_dev_wer(folder / "run")
+    for name in ablations:
+        train(corpus, folder / name, load_recipe(recipe, ABLATIONS[name]), cache=cache)
+        figures[f"dev WER, {name}"] = final_dev_wer(folder / name)
     return figures
 
 
@@ -110,6 +85,7 @@ def main():
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--recipe", default="quick")
+    parser.add_argument("--set", nargs="*", default=[], metavar="KEY=VALUE")
     parser.add_argument("--ablations", nargs="*", default=list(ABLATIONS), choices=ABLATIONS)
     parser.add_argument("--split", default="dev", help="test only once the recipe is frozen")
     arguments = parser.parse_args()
@@ -119,9 +95,7 @@ def main():
         saved = folder / "training.json"
         with shown_progress(logged=True):
             if not saved.exists():
-                if folder.exists():
-                    parser.error(f"{folder} is unfinished; delete it")
-                recipe = load_recipe(arguments.recipe, [f"seed={seed}"])
+                recipe = load_recipe(arguments.recipe, [f"seed={seed}", *arguments.set])
                 figures = train_seed(arguments.corpus, folder, recipe, arguments.ablations)
                 export(folder / "run", folder / "model", compact=True)
                 saved.write_text(json.dumps(figures))

@@ -1,9 +1,10 @@
-"""What training costs: a CMA step against a CTC step, and the memory of a long sentence.
+"""What training costs: a CMA step against a CTC step, loading, and a long sentence's memory.
 
     python benchmarks/training_cost.py step CORPUS [--recipe quick]
+    python benchmarks/training_cost.py loading CORPUS [--recipe resnet18]
     python benchmarks/training_cost.py memory [--recipe resnet18]
 
-Both use CUDA where there is one, and then give the GPU's figures.
+They use CUDA where there is one, and then give the GPU's figures.
 """
 
 import argparse
@@ -11,7 +12,6 @@ import random
 import resource
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -23,6 +23,7 @@ from signgloss.corpus.drawn.signs import SIGNS
 from signgloss.training.data.alignment import cut
 from signgloss.training.data.examples import Sentences
 from signgloss.training.recipe import load_recipe
+from signgloss.training.runner.batches import Batches
 from signgloss.training.runner.optimisers import build_optimiser
 from signgloss.training.stages import SentenceObjective
 from signgloss.training.train import open_trainer, train
@@ -43,15 +44,19 @@ def even_alignment(data):
     return alignment
 
 
+def end_to_end(name):
+    settings = ["cma.frozen_views=0", "cma.batch_size=3", "model.frozen=0"]
+    return load_recipe(name, [*settings, "model.pretrained=false", "needs_gpu=false"])
+
+
 def step_cost(corpus, name, scratch):
-    recipe = load_recipe(name, ["cma.frozen_views=0", "cma.batch_size=3", "model.frozen=0"])
+    recipe = end_to_end(name)
     with open_trainer(corpus, scratch / "run", recipe) as trainer:
         data, objectives, sentences = trainer.data, {}, {}
-        augment = partial(data.front_end.augment, how=recipe.augment)
         for variant in ("ctc", "full"):
             stage = load_recipe(recipe, [f"cma.variant={variant}"]).cma
             sentences[variant] = Sentences(data, recipe.augment, stage, even_alignment(data))
-            objective = SentenceObjective(trainer.network, augment, stage, recipe.auxiliary)
+            objective = SentenceObjective(trainer.network, trainer.encode, stage, recipe.auxiliary)
             objectives[variant] = objective.train()
         optimiser = build_optimiser(trainer.network.parameters(), recipe.cma)
         seconds, frames = dict.fromkeys(objectives, 0.0), dict.fromkeys(objectives, 0)
@@ -72,6 +77,24 @@ def step_cost(corpus, name, scratch):
     for variant, spent in seconds.items():
         print(f"{variant}: {spent / STEPS:.3f} s a step, {frames[variant] / spent:.0f} frames/s")
     print(f"A CMA step costs {seconds['full'] / seconds['ctc']:.2f} times a CTC step.")
+    if torch.cuda.is_available():
+        print(f"Peak GPU memory: {torch.cuda.max_memory_allocated() / 1e9:.1f} GB")
+
+
+def loading(corpus, name, scratch):
+    """CMA's batches as a GPU would be fed them, with nothing to use them."""
+    recipe = end_to_end(name)
+    with open_trainer(corpus, scratch / "run", recipe) as trainer:
+        sentences = Sentences(
+            trainer.data, recipe.augment, recipe.cma, even_alignment(trainer.data)
+        )
+        batches = Batches(sentences, recipe.cma.batch_size, trainer.processes)
+        for workers in (n for n in (1, 2, 4, 8, 12) if n <= trainer.processes.cores):
+            loaded = batches.load(range(12 * workers + 4), workers)
+            next(loaded)  # The workers have started.
+            start = time.perf_counter()
+            frames = sum(len(each.inputs) for batch in loaded for each in batch.examples)
+            print(f"{workers} workers: {frames / (time.perf_counter() - start):.0f} frames/s")
 
 
 def memory(name, scratch):
@@ -82,7 +105,7 @@ def memory(name, scratch):
     row = f"long.mp4,30,{' '.join(glosses)}\n"
     (scratch / "train.csv").write_text("video,end,glosses\n" + row * 3)
     (scratch / "dev.csv").write_text("video,end,glosses\n" + row)
-    recipe = load_recipe(name, ["model.pretrained=false", "augment.empty=0"])
+    recipe = load_recipe(name, ["model.pretrained=false", "augment.empty=0", "needs_gpu=false"])
     train(scratch, scratch / "run", recipe, max_steps=1)
     kibibytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     if torch.cuda.is_available():
@@ -92,17 +115,19 @@ def memory(name, scratch):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("measure", choices=["step", "memory"])
+    parser.add_argument("measure", choices=["step", "loading", "memory"])
     parser.add_argument("corpus", type=Path, nargs="?")
     parser.add_argument("--recipe")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, shown_progress():
         if arguments.measure == "memory":
             memory(arguments.recipe or "resnet18", Path(scratch))
-        elif arguments.corpus:
-            step_cost(arguments.corpus, arguments.recipe or "quick", Path(scratch))
+        elif not arguments.corpus:
+            parser.error(f"{arguments.measure} needs a corpus")
+        elif arguments.measure == "loading":
+            loading(arguments.corpus, arguments.recipe or "resnet18", Path(scratch))
         else:
-            parser.error("step needs a corpus")
+            step_cost(arguments.corpus, arguments.recipe or "quick", Path(scratch))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
-"""What this process may use of its machine: cores, and glibc's heap."""
+"""What this process may use of its machine: cores, memory and glibc's heap."""
 
 import ctypes
 import math
 import os
 import platform
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -24,6 +26,25 @@ def cpu_quota(cgroup: Path) -> float:
             if quota > 0:
                 return quota / period
     return math.inf
+
+
+def usable_memory() -> int:
+    """In bytes. Windows does not tell, and is taken to have 8 GiB."""
+    limits = [8 << 30]
+    if hasattr(os, "sysconf"):
+        limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):  # No such file, or "max".
+            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
+    return min(limits)
+
+
+def read_ahead[Item, Read](
+    read: Callable[[Item], Read], items: Iterable[Item], cores: int
+) -> Iterator[Read]:
+    """In order, on a few threads, with no more waiting in memory than there are threads."""
+    with ThreadPoolExecutor(threads := min(8, cores)) as pool:
+        yield from pool.map(read, items, buffersize=threads)
 
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None

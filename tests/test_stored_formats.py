@@ -67,8 +67,14 @@ def test_the_released_run_resumes_exports_and_can_be_trained_on(released, tmp_pa
     last = state.finished.pop()
     state.history = [epoch for epoch in state.history if epoch.stage != last]
     earlier.save_checkpoint(state, network=earlier.read_group("network"))
-    train(corpus, earlier.folder, plan.recipe, max_steps=plan.max_steps)
+    # The same command, though the recipe that its file extends has changed since.
+    epochs = [
+        f"{kind}.epochs={getattr(plan.recipe, kind).epochs}" for kind in ("warmup", "refine", "cma")
+    ]
+    for _ in range(2):
+        train(corpus, earlier.folder, tiny_recipe(*epochs), max_steps=plan.max_steps)
     assert earlier.read_state().finished[-1] == last
+    assert (earlier.read_info().format, earlier.read_info().plan) == (1, plan)
     export(earlier.folder, tmp_path / "model", corpus=corpus, compact=True)
     assert Recognizer(tmp_path / "model").info.glosses == earlier.read_info().vocabulary
     train(corpus, tmp_path / "next", plan.recipe, max_steps=1, start_from=earlier.folder)

@@ -10,6 +10,7 @@ from signgloss.cli import (
     draw,
     evaluate,
     export,
+    importing,
     prepare,
     recognize,
     rollback,
@@ -35,6 +36,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(prepare.prepare, name="prepare")
+app.add_typer(importing.importing, name="import")
 
 
 @app.callback()

@@ -20,6 +20,7 @@ from signgloss.cli.options import (
     with_remedy,
 )
 from signgloss.cli.summary import (
+    FramesOption,
     JsonOption,
     ReportOption,
     check_report,
@@ -69,13 +70,14 @@ def evaluate(
     max_pixels: MaxPixelsOption = None,
     as_json: JsonOption = False,
     report: ReportOption = None,
+    frames: FramesOption = False,
 ) -> None:
     """Measure the word error rate on a manifest. A clip that fails counts as deleted."""
     if exact:
         if options.alpha or options.beta:
             raise OptionError("--exact means no language model, so it takes no --alpha or --beta")
         options = options.model_copy(update={"alpha": 0.0, "beta": 0.0, "cascade": False})
-    check_report(report, [manifest, results])
+    check_report(report, [manifest, results], frames)
     check_writable(results)
     sentences = read_manifest(manifest)
     protocol = protocol or Side.of(manifest, sentences).protocol()
@@ -109,7 +111,7 @@ def evaluate(
         complain(with_remedy(failure, url))
     summary = evaluation.system.model_dump() | summarise(evaluation.sentences, protocol)
     summary |= {"resumed": evaluation.resumed, "latency": latency(evaluation.latencies)}
-    show_summary(summary, evaluation.sentences, as_json, report, title=str(manifest))
+    show_summary(summary, evaluation.sentences, as_json, report, str(manifest), frames)
     if results:
         suggest("score", manifest, results, "--protocol", protocol)
     raise typer.Exit(bool(evaluation.failures))

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from signgloss.cli.console import console, has_learned, shown_progress, suggest_serving, train_extra
+from signgloss.model.engine.runtime import Device
 
 
 def export(
@@ -19,6 +20,10 @@ def export(
     language_model: Annotated[
         Path | None, typer.Option(help="An ARPA file. Default: a trigram of the training labels.")
     ] = None,
+    stage: Annotated[
+        str | None, typer.Option(help="warmup or cma: its best weights, and not the whole run's.")
+    ] = None,
+    device: Annotated[Device, typer.Option(help="Where to encode dev in fp32 and fp16.")] = "auto",
 ) -> None:
     """Export a run's best weights as an ONNX model, checked and scored on dev."""
     with train_extra():
@@ -32,6 +37,8 @@ def export(
             description=description,
             compact=compact,
             language_model=language_model,
+            stage=stage,
+            device=device,
         )
     console.print(f"Wrote {out}; a CPU will use its {card.cpu_precision} frame encoder.")
     if has_learned(card.dev[card.cpu_precision]["wer"]):

@@ -9,6 +9,7 @@ import typer
 from signgloss.cli.console import console
 from signgloss.cli.options import ProtocolOption
 from signgloss.cli.summary import (
+    FramesOption,
     JsonOption,
     ReportOption,
     check_report,
@@ -59,9 +60,10 @@ def score(
     ] = None,
     as_json: JsonOption = False,
     report: ReportOption = None,
+    frames: FramesOption = False,
 ) -> None:
     """Score recognised glosses against a reference, as the official scripts do."""
-    check_report(report, [reference, hypothesis, compare, keywords, weights])
+    check_report(report, [reference, hypothesis, compare, keywords, weights], frames)
     said = read_side(reference, TierChoice(True, gloss_tier or (), sentence_tier, spaces))
     heard = read_side(hypothesis, tiers := TierChoice(False, hypothesis_tier or (), None, spaces))
     for warning in said.warnings:
@@ -78,7 +80,7 @@ def score(
         summary["captions"] = caption_scores([sentence.alignment for sentence in sentences])
         if summary["captions"]["METEOR"] is None:
             _warn("METEOR was left out: it needs Java, and there is no java on the PATH")
-    show_summary(summary, sentences, as_json, report, title=f"{hypothesis} against {reference}")
+    show_summary(summary, sentences, as_json, report, f"{hypothesis} against {reference}", frames)
 
 
 def _scored(reference: Side, hypothesis: Side, protocol: ScoringProtocol) -> list[Scored]:

@@ -19,10 +19,15 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print the figures as J
 ReportOption = Annotated[
     Path | None, typer.Option(metavar="FILE.html", help="Also write a page about the errors.")
 ]
+FramesOption = Annotated[
+    bool, typer.Option("--frames", help="Show a few frames of each worst sentence in the report.")
+]
 
 
-def check_report(report: Path | None, others: Iterable[Path | None]) -> None:
+def check_report(report: Path | None, others: Iterable[Path | None], frames: bool) -> None:
     if report is None:
+        if frames:
+            raise OptionError("--frames adds to the report, so it needs --report FILE.html")
         return
     # A report replaces its file, so a slip must not be able to name a manifest.
     if report.suffix.lower() not in (".html", ".htm"):
@@ -44,12 +49,17 @@ def check_writable(path: Path | None) -> None:
 
 
 def show_summary(
-    summary: Summary, sentences: Sequence[Scored], as_json: bool, report: Path | None, title: str
+    summary: Summary,
+    sentences: Sequence[Scored],
+    as_json: bool,
+    report: Path | None,
+    title: str,
+    frames: bool,
 ) -> None:
     if as_json:
         print_utf8(json.dumps(summary, ensure_ascii=False) + "\n")
     else:
         print(summary_text(summary))
     if report:
-        write_report(report, title, summary, sentences)
+        write_report(report, title, summary, sentences, frames=frames)
         console.print(f"Wrote {report}")

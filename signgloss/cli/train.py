@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from signgloss.cli.console import console, has_learned, shown_progress, suggest, train_extra
+from signgloss.model.engine.runtime import Device
 
 
 def train(
@@ -27,8 +28,15 @@ def train(
         Path | None,
         typer.Option("--from", help="Start from this run's weights and, by default, its recipe."),
     ] = None,
+    device: Annotated[
+        Device, typer.Option(help="auto takes a GPU if there is one; paper and resnet18 need it.")
+    ] = "auto",
+    cache: Annotated[
+        Path | None,
+        typer.Option(help="A folder in which runs share decoded frames and finished stages."),
+    ] = None,
 ) -> None:
-    """Train a model on a corpus. The same command resumes a run that was stopped."""
+    """Train a model on a corpus. The same command resumes a run, or gives it more epochs."""
     with train_extra():
         from signgloss.training.recipe import DEFAULT, load_recipe
         from signgloss.training.runner.run import Run
@@ -40,7 +48,15 @@ def train(
     leads = os.environ.get("RANK", "0") == "0"
     try:
         with shown_progress(logged=True) if leads else nullcontext():
-            wer = train(corpus, out, checked, max_steps=max_steps, start_from=start_from)
+            wer = train(
+                corpus,
+                out,
+                checked,
+                max_steps=max_steps,
+                start_from=start_from,
+                device=device,
+                cache=cache,
+            )
     except KeyboardInterrupt:
         if leads:
             console.print("Stopped. The same command resumes after the last finished epoch.")

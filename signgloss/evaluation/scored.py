@@ -22,6 +22,7 @@ class Scored:
     uncertain: bool | None
     failed: bool
     missing: bool
+    reference: Utterance
 
 
 def score_side(reference: Side, hypothesis: Side, protocol: ScoringProtocol) -> list[Scored]:
@@ -50,4 +51,5 @@ def score_sentence(said: Utterance, heard: Utterance | None, protocol: ScoringPr
         uncertain=heard.uncertain if heard else None,
         failed=not candidates,
         missing=heard is None,
+        reference=said,
     )

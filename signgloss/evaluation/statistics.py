@@ -53,3 +53,9 @@ def _resampled(errors: list[int], words: list[int], seed: int) -> NDArray[np.flo
 def _middle(values: NDArray[np.float64]) -> tuple[float, float]:
     ordered, tail = np.sort(values), len(values) // 40
     return float(ordered[tail]), float(ordered[-1 - tail])
+
+
+def loses_accuracy(one: Counts, other: Counts) -> bool:
+    """Whether `other` is worse by both more than 0.3 points and more than three words."""
+    lost = other.errors - one.errors
+    return lost > 3 and 1000 * lost > 3 * one.words

@@ -24,10 +24,13 @@ def total(sentences: Sequence[Scored]) -> Counts:
 def summarise(sentences: Sequence[Scored], protocol: ScoringProtocol) -> Summary:
     counts = total(sentences)
     marks = [sentence.uncertain for sentence in sentences if sentence.uncertain is not None]
+    wrong = [each for each in sentences if each.counts.errors and not (each.failed or each.missing)]
     return {
         "protocol": protocol,
         **_head_count(sentences),
         "uncertain": sum(marks) if marks else None,
+        "wrong": len(wrong),
+        "wrong_unmarked": sum(each.uncertain is False for each in wrong) if marks else None,
         **counts.summary(),
         "wer_interval": _rounded(wer_interval([sentence.counts for sentence in sentences])),
         "word_accuracy": round(counts.word_accuracy, 2),
@@ -146,6 +149,8 @@ def _circumstances(summary: Summary) -> Iterator[tuple[str, str]]:
         states.append(f"{summary['uncertain']} uncertain")
     states += [f"{summary[name]} {name}" for name in ("missing", "resumed") if summary.get(name)]
     yield "Sentences", f"{summary['sentences']} ({', '.join(states)})"
+    if summary["wrong"] and summary["wrong_unmarked"] is not None:
+        yield "Wrong", f"{summary['wrong']} ({summary['wrong_unmarked']} not marked uncertain)"
     yield "Protocol", summary["protocol"]
     if model := summary.get("model"):
         yield "Model", f"{model['name']} {model['version']}, {summary['precision']}"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -42,6 +43,10 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def write_vocabulary(folder: Path, glosses: Iterable[str]) -> None:
+    (folder / VOCABULARY).write_bytes("".join(f"{gloss}\n" for gloss in glosses).encode())
+
+
 class Footage(BaseModel):
     """What the training videos were like."""
 
@@ -50,11 +55,6 @@ class Footage(BaseModel):
     input: Input
     gloss_frames: float = Field(gt=0, description="Mean frames a gloss; bounds gloss times.")
     sentence_frames: int = Field(gt=0, description="The longest sentence; sizes the window.")
-
-    @property
-    def least_format(self) -> int:
-        """Of a model. One trained on whole pictures stays readable by earlier releases."""
-        return 1 if isinstance(self.input, InputSpec) and not self.input.framing else 2
 
 
 class Card(Footage):
@@ -65,10 +65,12 @@ class Card(Footage):
     cpu_precision: Precision
     checksums: dict[str, str]
     recipe: dict[str, Any]
+    weights: str = Field("", description="The stage and epoch, or the checkpoint, they come from.")
     dev: dict[str, dict[str, int | float]] = Field(description="Error counts of each precision.")
     protocol: str = Field("plain", description="The rules by which dev was scored.")
     alpha: float = Field(0, ge=0, description="The language model's weight; 0 is off.")
     beta: float = Field(0, description="Added to the score for each gloss.")
+    merges_repeats: bool = Field(False, description="Equal neighbours are read as one gloss.")
     cascade: Cascade | None = None
     calibration: Calibration | None = None
     doubt: Doubt | None = None
@@ -78,6 +80,13 @@ class Card(Footage):
         None, description="Of the training videos, to find a signer by."
     )
     taught: bool = Field(False, description="teach made it, and may replace it.")
+
+    @property
+    def least_format(self) -> int:
+        """A model that an earlier release would read rightly stays open to it."""
+        spec = self.input
+        as_before = isinstance(spec, InputSpec) and not (spec.framing or spec.imported)
+        return 1 if as_before and not self.merges_repeats else 2
 
     def write(self, folder: Path) -> None:
         (folder / CARD).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")

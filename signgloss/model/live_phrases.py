@@ -53,7 +53,8 @@ class LivePhrases(Live):
     def _guess(self, settled: Stretch, unsettled: Floats) -> tuple[Spike, ...]:
         steps = np.concatenate([settled.log_probs, unsettled])
         leader = self._ranking.guess(Stretch(steps, settled.start))
-        return leader.since.best[0].spikes[self._told :] + leader.reading().spikes
+        begun = leader.reading(self._ranking.merging)
+        return leader.since.best[0].spikes[self._told :] + begun.spikes
 
     def _agreed(self) -> tuple[Spike, ...]:
         """What is final at a pause: all that came before the phrase that is likeliest to go on."""

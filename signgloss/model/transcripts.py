@@ -26,10 +26,12 @@ def new_live(folder: ModelFolder, options: Options) -> Live:
 def _phrases(folder: ModelFolder, options: Options) -> PhraseRanking | None:
     if not options.phrases:
         return None
-    return PhraseRanking(Prefix.root(options.phrases, folder.glosses), options)
+    root = Prefix.root(options.phrases, folder.glosses)
+    return PhraseRanking(root, options, folder.card.merges_repeats)
 
 
 def _search(folder: ModelFolder, options: Options) -> Search:
     fusion, typed = folder.fusion(options.alpha, options.beta), options.vocabulary
     allowed = labels_of(typed, folder.glosses, "vocabulary").values() if typed else ()
-    return partial(search, options=options, fusion=fusion, allowed=allowed)
+    merges = folder.card.merges_repeats
+    return partial(search, options=options, fusion=fusion, allowed=allowed, merges_repeats=merges)

@@ -86,6 +86,17 @@ def _load_all(
     architecture: Architecture,
 ) -> None:
     """The file must be of this very network. Only its classifier, under `heads`, is left over."""
+    if faults := misfits(network, weights, unused=heads):
+        raise TrainingError(
+            f"model.pretrained: {architecture.pretrained} does not hold weights of "
+            f"{architecture.backbone}: {faults}"
+        )
+
+
+def misfits(
+    network: nn.Module, weights: Mapping[str, Tensor], unused: str | tuple[str, ...]
+) -> str:
+    """Load the weights that fit, and say what is wrong with the rest."""
     expected = network.state_dict()
     reshaped = [
         key for key in expected if key in weights and weights[key].shape != expected[key].shape
@@ -95,13 +106,9 @@ def _load_all(
     faults = {
         "has another shape for": reshaped,
         "lacks": [key for key in missing if key not in reshaped],
-        "also has": [key for key in unexpected if not key.startswith(heads)],
+        "also has": [key for key in unexpected if not key.startswith(unused)],
     }
-    if found := [f"it {fault} {listed(keys, 3)}" for fault, keys in faults.items() if keys]:
-        raise TrainingError(
-            f"model.pretrained: {architecture.pretrained} does not hold weights of "
-            f"{architecture.backbone}: {'; '.join(found)}"
-        )
+    return "; ".join(f"it {fault} {listed(keys, 3)}" for fault, keys in faults.items() if keys)
 
 
 class _Pooled(nn.Module):

@@ -1,6 +1,5 @@
 """Running the frame encoder in training: in half precision, and in bounded memory."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -10,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from signgloss.training.data.dataset import Clip, Dataset
+from signgloss.training.data.front_end import FrontEnd
 from signgloss.training.recipe import Augmentation
 
-# About 3 GB of activations in GoogLeNet or ResNet-18.
-_PIXELS_WITH_GRADIENTS = 80 * 224**2
+# The rest is for the weights, the optimiser, the pictures and the backward pass.
+_SHARE_FOR_ACTIVATIONS = 0.5
 _FRAMES_WITHOUT_GRADIENTS = 64
 _Context = AbstractContextManager[None]
 _BatchNorm = nn.BatchNorm1d | nn.BatchNorm2d | nn.SyncBatchNorm
@@ -24,9 +23,26 @@ def device_of(module: nn.Module) -> torch.device:
     return next(module.parameters()).device
 
 
-def encode(encoder: nn.Module, inputs: Tensor) -> Tensor:
-    """Features with gradients. A large batch goes in parts, which the backward pass recomputes."""
-    parts = math.ceil(inputs[..., 0].numel() / _PIXELS_WITH_GRADIENTS)
+def frames_that_fit(encoder: nn.Module, inputs: Tensor, memory: int) -> int:
+    """How many frames' activations `memory` bytes hold. `inputs` has two frames or more."""
+
+    def kept_for(frames: int) -> int:
+        sizes = {}
+
+        def note(tensor: Tensor) -> Tensor:
+            sizes[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+            return tensor.detach()
+
+        with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+            _encode(encoder, inputs[:frames].to(device_of(encoder), copy=True))
+        return sum(sizes.values())
+
+    assert not encoder.training, "measuring must not move the running statistics"
+    return max(2, int(_SHARE_FOR_ACTIVATIONS * memory / max(1, kept_for(2) - kept_for(1))))
+
+
+def encode(encoder: nn.Module, inputs: Tensor, parts: int = 1) -> Tensor:
+    """Features with gradients. Several parts keep no activations, and are computed again."""
     if parts == 1:
         return _encode(encoder, inputs)
     # Striding gives each part's batch norm frames from all over the batch.
@@ -46,14 +62,14 @@ def encode(encoder: nn.Module, inputs: Tensor) -> Tensor:
 
 @torch.no_grad()
 def encode_views(
-    encoder: nn.Module, data: Dataset, clip: Clip, changes: Sequence[Augmentation] = ()
+    encoder: nn.Module, front_end: FrontEnd, inputs: Tensor, changes: Sequence[Augmentation] = ()
 ) -> list[Tensor]:
     """A clip's features as serving would compute them, then after each random change."""
-    inputs, device = data.inputs.read(clip.video, range(clip.frames)), device_of(encoder)
-    changed = (data.front_end.augment([inputs.to(device)], how) for how in changes)
+    device = device_of(encoder)
+    changed = (front_end.augment([inputs.to(device)], how) for how in changes)
     return [
         torch.cat([_encode(encoder, part) for part in view.split(_FRAMES_WITHOUT_GRADIENTS)])
-        for view in chain([data.front_end.plain(inputs).to(device)], changed)
+        for view in chain([front_end.plain(inputs).to(device)], changed)
     ]
 
 

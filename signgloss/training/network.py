@@ -94,6 +94,16 @@ class TemporalEncoder(nn.Module):
         return x
 
 
+class NormalisedLinear(nn.Linear):
+    """SMKD's classifier (Hao et al., 2021). No class can win by the size of its weights."""
+
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__(features, classes, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return nn.functional.linear(x, nn.functional.normalize(self.weight, dim=1))
+
+
 class SequenceModel(nn.Module):
     """Frame features to gloss probabilities: equations 1 (E_vt), 2 and 3."""
 
@@ -104,9 +114,10 @@ class SequenceModel(nn.Module):
         self.dropout = nn.Dropout(architecture.dropout)
         self.temporal = TemporalEncoder(features, width)
         self.blstm = nn.LSTM(width, hidden, num_layers=2, bidirectional=True, batch_first=True)
-        self.classifier = nn.Linear(2 * hidden, classes)
+        linear = NormalisedLinear if architecture.normalised_classifier else nn.Linear
+        self.classifier = linear(2 * hidden, classes)
         shared = architecture.shared_classifier
-        self.conv_classifier = self.classifier if shared else nn.Linear(width, classes)
+        self.conv_classifier = self.classifier if shared else linear(width, classes)
 
     def forward(self, features: Tensor, lengths: list[int]) -> tuple[Video, Tensor]:
         """`features` is (sum of lengths, D): the batch's sentences end to end.

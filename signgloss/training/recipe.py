@@ -17,6 +17,11 @@ class _Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
 
+def _later(off: object, description: str, **bounds: Any) -> Any:
+    """Written only when it is on, since release 0.2.0 refuses a setting that it does not know."""
+    return Field(off, exclude_if=not_, description=description, **bounds)
+
+
 class Architecture(_Table):
     backbone: str = Field(description="`googlenet`, a timm model name, or `hands` for landmarks.")
     pretrained: bool | str = Field(description="ImageNet weights, random ones, or a weights file.")
@@ -30,8 +35,8 @@ class Architecture(_Table):
     shared_classifier: bool = Field(description="One classifier for convolutions and BLSTM.")
     dropout: float = Field(ge=0, lt=1)
     fps: float | None = Field(None, ge=0.01, le=240, description="The corpus's, if absent.")
-    # Written only when true, since release 0.2.0 refuses a setting that it does not know.
-    find_signer: bool = Field(False, exclude_if=not_, description="Frame every video alike.")
+    normalised_classifier: bool = _later(False, "Unit weights for each class, and no bias.")
+    find_signer: bool = _later(False, "Frame every video alike.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -61,8 +66,8 @@ class Augmentation(_Table):
     drop: float = Field(ge=0, lt=1, description="Share of frames dropped.")
     stretch: float = Field(ge=0, lt=1, description="Largest change of speed, as a share.")
     empty: float = Field(ge=0, lt=1, description="Share of examples that show no signing.")
-    dim: float = Field(0, ge=0, le=1, description="Share of videos in dim and noisy light.")
-    still: float = Field(0, ge=0, lt=1, description="Share of sentences in which the hands stop.")
+    dim: float = _later(0, "Share of videos in dim and noisy light.", ge=0, le=1)
+    still: float = _later(0, "Share of sentences in which the hands stop.", ge=0, lt=1)
 
 
 class Auxiliary(_Table):
@@ -73,7 +78,9 @@ class Auxiliary(_Table):
 class Stage(_Table):
     epochs: int = Field(ge=1)
     batch_size: int = Field(ge=1, description="Over all processes together.")
-    optimiser: Literal["adam", "sgd"]
+    optimiser: Literal["adam", "adam-l2", "sgd"] = Field(
+        description="`adam` decays the weights as AdamW does; the others through the gradient."
+    )
     learning_rate: float = Field(gt=0)
     weight_decay: float = Field(ge=0)
     schedule: Literal["cosine", "plateau", "constant"]
@@ -108,6 +115,7 @@ class CmaStage(SentenceStage):
 class Recipe(_Table):
     seed: int = Field(ge=0)
     rounds: int = Field(ge=0, description="Times that refine and cma follow the warm-up.")
+    needs_gpu: bool = _later(False, "Refuse to start on a CPU that was not asked for.")
     model: Architecture
     augment: Augmentation
     auxiliary: Auxiliary
@@ -130,7 +138,7 @@ def load_recipe(base: str | Recipe = DEFAULT, settings: Sequence[str] = ()) -> R
 def _resolve(name_or_path: str) -> dict[str, Any]:
     """A file gives only what differs from the built-in recipe that it `extends`."""
     layer = _read(name_or_path)
-    if name_or_path == DEFAULT:
+    if name_or_path in _built_in() and "extends" not in layer:
         return layer
     parent = layer.pop("extends", DEFAULT)
     if parent not in list(_built_in()):

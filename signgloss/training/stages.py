@@ -11,22 +11,23 @@ from torch import Tensor, nn
 
 from signgloss.training.cma import CmaLoss, Video
 from signgloss.training.data.examples import Example
-from signgloss.training.encoding import device_of, encode
+from signgloss.training.encoding import device_of
 from signgloss.training.losses import ctc_loss, distillation_loss
 from signgloss.training.network import Network
 from signgloss.training.recipe import Auxiliary, CmaStage, RefineStage, SentenceStage
 
-type Augment = Callable[[Sequence[Tensor]], Tensor]
+type Encode = Callable[[Sequence[Tensor]], Tensor]
+"""The features of several videos end to end, after one random change to each."""
 
 
 class SentenceObjective(nn.Module):
     """Plain CTC, or in a CMA stage that stage's variant of equation 17."""
 
     def __init__(
-        self, network: Network, augment: Augment, stage: SentenceStage, auxiliary: Auxiliary
+        self, network: Network, encode: Encode, stage: SentenceStage, auxiliary: Auxiliary
     ) -> None:
         super().__init__()
-        self._augment, self._auxiliary = augment, auxiliary
+        self._encode, self._auxiliary = encode, auxiliary
         self.sequence = network.sequence
         self.cma = None
         if isinstance(stage, CmaStage) and stage.variant != "ctc":
@@ -59,11 +60,8 @@ class SentenceObjective(nn.Module):
         """All the real videos end to end, then all the pseudo ones; and their lengths."""
         device = device_of(self)
         inputs = [example.inputs.to(device, non_blocking=True) for example in examples]
-        if self.spatial:
-            # One crop and flip covers an example's real and pseudo video.
-            features = encode(self.spatial, self._augment(inputs))
-        else:
-            features = torch.cat(inputs)
+        # One crop and flip covers an example's real and pseudo video.
+        features = self._encode(inputs) if self.spatial else torch.cat(inputs)
         starts = list(accumulate(map(len, inputs), initial=0))
         videos = [
             [start + place for place in example.videos[kind]]
@@ -80,9 +78,9 @@ class RefineObjective(nn.Module):
     A clip of one frame trains the frame encoder; a longer one trains the convolutions too.
     """
 
-    def __init__(self, network: Network, augment: Augment, stage: RefineStage) -> None:
+    def __init__(self, network: Network, encode: Encode, stage: RefineStage) -> None:
         super().__init__()
-        self._augment, self._stage = augment, stage
+        self._encode, self._stage = encode, stage
         self.spatial, features = network.spatial, network.spatial.features
         if stage.clip_frames > 1:
             self.standardise = network.sequence.standardise
@@ -94,7 +92,7 @@ class RefineObjective(nn.Module):
     def forward(self, examples: Sequence[tuple[Tensor, int]]) -> dict[str, Tensor]:
         device = device_of(self)
         clips = [clip.to(device, non_blocking=True) for clip, _ in examples]
-        features = encode(self.spatial, self._augment(clips))
+        features = self._encode(clips)
         if self._stage.clip_frames > 1:
             by_clip = self.standardise(features).unflatten(0, (len(clips), -1))
             features = self.temporal(by_clip).mean(1)

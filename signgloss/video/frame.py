@@ -1,6 +1,7 @@
 """What comes out of a video, and what a model wants to be given."""
 
 from dataclasses import dataclass
+from operator import not_
 from typing import Literal
 
 import av
@@ -43,6 +44,11 @@ class InputSpec(BaseModel):
         None,
         exclude_if=lambda framing: framing is None,
         description="What each training video was brought to. Absent if they were taken whole.",
+    )
+    imported: bool = Field(
+        False,
+        exclude_if=not_,
+        description="Scaled as other projects do: by Lanczos, unless it already is that square.",
     )
 
     @property

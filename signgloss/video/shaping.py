@@ -20,6 +20,7 @@ from signgloss.video.memory import Memory
 
 HDR = {ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084}
 _FINE = "bilinear+accurate_rnd+full_chroma_int"
+_LANCZOS = "lanczos+accurate_rnd+full_chroma_int:param0=4"
 _THUMBNAIL_SIDE, _LONGEST_THUMBNAIL_SIDE = 64, 192
 _REDUCED_SIDE = 360
 
@@ -40,7 +41,7 @@ class Shaper:
         self._crop = crop
         self._first_size, self._memory = (0, 0), Memory()
         self._last: tuple[Frame, Box | None, Pixels] | None = None
-        self._shaping = _Scaler(_FINE)
+        self._shaping = _Scaler(_LANCZOS if spec.imported else _FINE)
         self._reducing, self._glancing = _Scaler("fast_bilinear"), _Scaler("area")
 
     def begin(self, frame: Frame) -> None:
@@ -53,7 +54,9 @@ class Shaper:
         if crop and (crop.x + crop.width > width or crop.y + crop.height > height):
             raise OptionError(f"crop {crop} reaches outside the {width}x{height} picture")
         self.bounds = crop or Box(0, 0, width, height)
-        self.region = centre_crop(self.bounds, self.spec.aspect)
+        stretched = self.spec.imported and width == height == self.spec.resize
+        self._aspect = 1.0 if stretched else self.spec.aspect
+        self.region = centre_crop(self.bounds, self._aspect)
         sides = self.bounds[2:]
         scale = min(_THUMBNAIL_SIDE / min(sides), _LONGEST_THUMBNAIL_SIDE / max(sides))
         width, height = (max(1, round(side * scale)) for side in sides)
@@ -93,7 +96,7 @@ class Shaper:
         transfer, side = frame.picture.color_trc, self.spec.resize
         hdr, pixel_format = transfer in HDR, "gray" if self.spec.grey else "rgb24"
         wanted = self.bounds if region is None or region == self.region else region
-        box = self._stored(frame, wanted, self.spec.aspect)
+        box = self._stored(frame, wanted, self._aspect)
         with self._named_errors(frame):
             scaled = self._shaping.scale(
                 frame, box, (side, side), "rgb48le" if hdr else pixel_format

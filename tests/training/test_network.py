@@ -142,15 +142,43 @@ def test_int8_must_lose_both_points_and_words_to_be_dropped(words, lost, chosen)
     assert choose_precision(Counts(words, 5), Counts(words, 5 + lost)) == chosen
 
 
-def test_the_papers_augmentation_is_one_crop_and_flip_a_video():
+def test_the_papers_augmentation_is_one_exact_crop_and_flip_a_video():
     torch.manual_seed(0)
-    video = torch.arange(64, dtype=torch.uint8).view(1, 1, 64, 1).expand(5, 64, 64, 1)
-    directions = set()
-    for _ in range(20):
-        shown = augment_pictures(video, 56, load_recipe("paper").augment, each=False)
-        assert torch.allclose(shown, shown[:1].expand(5, 56, 56, 1))
-        directions |= set(shown[0, 0, :, 0].diff().round(decimals=2).tolist())
-    assert directions == {1, -1}
+    video, drawn = torch.randint(0, 256, (5, 18, 18, 3), dtype=torch.uint8), set()
+    crops = [video[:, y : y + 16, x : x + 16] for y in range(3) for x in range(3)]
+    crops += [crop.flip(2) for crop in crops]
+    for _ in range(200):
+        shown = augment_pictures(video, 16, load_recipe("paper").augment, each=False)
+        (at,) = (at for at, crop in enumerate(crops) if torch.equal(shown, crop))
+        drawn.add(at)
+    assert len(drawn) == len(crops)
+
+
+def test_the_normalised_classifier_ignores_the_size_of_a_classes_weights():
+    model = SequenceModel(6, 5, load_recipe("resnet18").model).eval()
+    features = torch.randn(9, 6)
+    expected = model.alone(features)
+    model.classifier.weight.data[2] *= 7
+    assert torch.allclose(model.alone(features), expected, atol=1e-5)
+    assert model.conv_classifier is model.classifier
+
+
+def test_resnet18s_weight_decay_goes_through_the_gradient_as_its_peers_does():
+    weights = torch.nn.Parameter(torch.ones(1))
+    weights.grad = torch.zeros(1)
+    build_optimiser([weights], load_recipe("resnet18").cma).step()
+    assert weights.item() == pytest.approx(1 - 1e-4, abs=1e-6)
+
+
+def test_the_frames_that_fit_follow_the_memory_and_the_pictures_size():
+    encoder = SpatialEncoder(tiny_recipe().model).eval()
+
+    def fit(side, memory):
+        return encoding.frames_that_fit(encoder, torch.zeros(2, side, side, 3), memory)
+
+    assert fit(64, 2**31) == pytest.approx(2 * fit(64, 2**30), abs=1)
+    assert fit(64, 2**30) == pytest.approx(4 * fit(128, 2**30), rel=0.05)
+    assert fit(64, 1) == 2
 
 
 def test_the_rate_falls_tenfold_when_the_loss_saturates():
@@ -167,7 +195,6 @@ def test_the_cosine_rate_rises_first_and_resumes_where_it_stopped(done, share):
 
 
 def test_recomputing_in_training_gives_the_same_gradients_and_counts_each_frame_once(monkeypatch):
-    monkeypatch.setattr(encoding, "_PIXELS_WITH_GRADIENTS", 3 * 48**2)
     monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
     torch.manual_seed(0)
     pictures, pull = (
@@ -176,7 +203,7 @@ def test_recomputing_in_training_gives_the_same_gradients_and_counts_each_frame_
     )
     recomputed = SpatialEncoder(tiny_recipe().model).train()
     kept, whole = copy.deepcopy(recomputed), copy.deepcopy(recomputed)
-    (encoding.encode(recomputed, pictures) * pull).sum().backward()
+    (encoding.encode(recomputed, pictures, 3) * pull).sum().backward()
     for at in range(3):
         (kept(pictures[at::3]) * pull[at::3]).sum().backward()
     for ours, expected in zip(recomputed.parameters(), kept.parameters(), strict=True):

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from itertools import groupby, pairwise
 
 import pytest
 from support import TINY, run, serving
 
 from signgloss import CorpusError, ModelError, Recognizer, TrainingError
+from signgloss.corpus.manifest import read_manifest
 from signgloss.model.engine.probe import read_probe
 from signgloss.model.folder import ModelFolder
 from signgloss.training.export import export
@@ -115,3 +117,24 @@ def test_a_compact_model_has_one_encoder_and_the_users_language_model(made, tmp_
     assert len(list(tmp_path.glob("model/encoder.*"))) == 1
     with pytest.raises(ModelError, match=f"no {other} frame encoder"):
         Recognizer(tmp_path / "model", precision=other)
+
+
+def test_repeats_are_merged_where_dev_writes_them_once_as_phoenix_does(made, tmp_path):
+    assert not ModelFolder(made / "demo").card.merges_repeats
+    corpus = shutil.copytree(made / "my corpus", tmp_path / "corpus")
+    # Sentences with a doubled sign, which the network has learned.
+    doubled = [
+        f"{each.video},{' '.join(gloss for gloss, _ in groupby(each.glosses))}\n"
+        for each in read_manifest(corpus / "train.csv")
+        if any(a == b for a, b in pairwise(each.glosses))
+    ]
+    (corpus / "dev.csv").write_text("video,glosses\n" + "".join(doubled[:12]))
+    card = export(made / "run", tmp_path / "merging", corpus=corpus)
+    assert (card.merges_repeats, card.format) == (True, 2)
+    kept, merged = (
+        json.loads(run("evaluate", corpus / "dev.csv", "--model", each, "--exact", "--json").stdout)
+        for each in (made / "demo", tmp_path / "merging")
+    )
+    assert kept["insertions"] >= 4
+    assert merged["insertions"] <= kept["insertions"] // 4
+    assert merged["wer"] < kept["wer"]

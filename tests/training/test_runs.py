@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -19,11 +20,18 @@ from signgloss import DeviceError, Recognizer, TrainingError
 from signgloss.corpus.manifest import read_manifest
 from signgloss.evaluation.wer import Counts
 from signgloss.model.folder import ModelFolder
-from signgloss.training.export import export
+from signgloss.training.data.corpus import open_corpus
+from signgloss.training.data.examples import Sentences
+from signgloss.training.data.pictures import Pictures
+from signgloss.training.export import export, write_draft
 from signgloss.training.export.fitting import choose_precision
 from signgloss.training.recipe import load_recipe
+from signgloss.training.runner.batches import Batches
+from signgloss.training.runner.processes import Processes
 from signgloss.training.runner.run import Epoch, Run, best_epoch
+from signgloss.training.runner.sharing import Cache
 from signgloss.training.train import open_trainer, train
+from signgloss.training.trainer import Trainer
 
 SHORT = ["warmup.epochs=2", "refine.epochs=2", "cma.epochs=3"]
 
@@ -41,6 +49,17 @@ def assert_same_run(first, second):
     assert log_of(first) == log_of(second)
     for name in ("best.safetensors", "checkpoint.safetensors"):
         assert_same_tensors(load_file(first / name), load_file(second / name))
+
+
+def launch_two(script, *arguments, **environment):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    launch += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    subprocess.run(
+        [*launch, Path(__file__).with_name(script), *arguments],
+        check=True,
+        timeout=300,
+        env=os.environ | environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
+    )
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +113,111 @@ def test_stopping_after_every_checkpoint_changes_nothing(unbroken, corpus, tmp_p
     assert_same_run(tmp_path / "run", unbroken)
     events = EventAccumulator(str(tmp_path / "run/tensorboard")).Reload()
     assert [event.step for event in events.Scalars("loss")] == list(range(1, 8))
+
+
+def test_ablations_that_share_a_cache_decode_and_train_their_common_stages_once(
+    unbroken, corpus, tmp_path, monkeypatch
+):
+    trained, decoded, train_stage, read = [], [], Trainer._train, Pictures.read
+    monkeypatch.setattr(
+        Trainer, "_train", lambda t, name: trained.append(name) or train_stage(t, name)
+    )
+    monkeypatch.setattr(
+        Pictures, "read", lambda p, row: (decoded.append(row.id) or x for x in read(p, row))
+    )
+    for variant in ("ctc", "video", "text", "full"):
+        recipe = tiny_recipe(*SHORT, f"cma.variant={variant}")
+        train(corpus, tmp_path / variant, recipe, cache=tmp_path / "cache")
+        if variant == "ctc":
+            decoded.clear()
+    assert trained == ["warmup", "refine 1", *["cma 1"] * 4]
+    tested = {each.id for each in read_manifest(corpus / "test.csv")}
+    assert set(decoded) <= tested
+    assert_same_run(tmp_path / "full", unbroken)
+
+    trained.clear()
+    other = tiny_recipe(*SHORT, "refine.learning_rate=1e-3")
+    train(corpus, tmp_path / "other", other, cache=tmp_path / "cache")
+    assert trained == ["refine 1", "cma 1"]
+
+
+def test_a_shared_cache_tells_other_pixels_in_files_of_the_same_name_and_size(corpus, tmp_path):
+    copy = shutil.copytree(corpus, tmp_path / "copy")
+    identities = [open_corpus(each).identity() for each in (corpus, corpus, copy)]
+    os.utime(copy / "videos/train_003.mp4")
+    assert identities[0] == identities[1]
+    assert len({*identities, open_corpus(copy).identity()}) == 3
+
+
+def test_a_second_run_waits_for_the_entry_that_another_is_making(tmp_path):
+    cache, order = Cache(tmp_path, "", Processes(torch.device("cpu")), shared=True), []
+
+    def second():
+        with cache.entry("stages", "a"):
+            order.append("second")
+
+    with ThreadPoolExecutor(1) as pool, cache.entry("stages", "a"):
+        pool.submit(second)
+        time.sleep(0.2)
+        order.append("first")
+    assert order == ["first", "second"]
+
+
+def test_a_finished_run_that_is_given_more_epochs_ends_as_a_longer_one(corpus, tmp_path):
+    def steady(*settings):
+        return tiny_recipe("warmup.epochs=1", "refine.epochs=1", "cma.schedule=constant", *settings)
+
+    train(corpus, tmp_path / "long", steady("cma.epochs=3", "rounds=2"), max_steps=9)
+    for settings in (["cma.epochs=1"], ["cma.epochs=3"], ["cma.epochs=3", "rounds=2"]):
+        train(corpus, tmp_path / "run", steady(*settings), max_steps=9)
+    assert_same_run(tmp_path / "run", tmp_path / "long")
+    for epochs, cause in ((4, "cma 1 cannot be given more epochs"), (2, "another cma.epochs")):
+        with pytest.raises(TrainingError, match=cause):
+            train(corpus, tmp_path / "run", steady(f"cma.epochs={epochs}", "rounds=2"), max_steps=9)
+
+
+def test_export_says_whose_weights_it_takes_and_can_take_a_stages(unbroken, tmp_path, said):
+    run = Run(shutil.copytree(unbroken, tmp_path / "run"))
+    state = run.read_state()
+    for epoch in state.history:
+        epoch.dev = epoch.dev and epoch.dev | {"wer": epoch.epoch + (epoch.stage != "warmup")}
+    run.save_state(state)
+    run.save_best(run.load_best("warmup"))
+    for stage, weights in ((None, "warmup, epoch 1"), ("cma", "cma 1, epoch 1")):
+        (folder := tmp_path / weights).mkdir()
+        write_draft(run, folder, "", stage)
+        assert ModelFolder(folder).card.weights == weights
+        assert ("owe nothing to CMA" in said()) == (stage is None)
+    assert len({(each / "sequence.onnx").read_bytes() for each in tmp_path.glob("*epoch*")}) == 2
+    with pytest.raises(TrainingError, match="warmup, cma 1"):
+        write_draft(run, tmp_path, "", "refine")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_a_gpu_recipe_does_not_start_on_a_cpu_that_was_not_asked_for(corpus, tmp_path):
+    for recipe, device in ((load_recipe("paper"), "auto"), (tiny_recipe(), "cuda")):
+        with pytest.raises(DeviceError, match="add --device cpu"):
+            train(corpus, tmp_path / "run", recipe, device=device)
+    assert not (tmp_path / "run").exists()
+
+
+def test_worker_processes_load_the_same_batches(corpus, tmp_path):
+    with open_trainer(corpus, tmp_path, recipe := tiny_recipe()) as trainer:
+        sentences = Sentences(trainer.data, recipe.augment, recipe.warmup, {})
+        batches = Batches(sentences, 2, trainer.processes, 0, "warmup")
+        for own, other in zip(*(batches.load(range(5, 9), n) for n in (0, 1)), strict=True):
+            for a, b in zip(own.examples, other.examples, strict=True):
+                assert torch.equal(a.inputs, b.inputs)
+                assert (a.videos, [*map(tuple, a.labels)]) == (b.videos, [*map(tuple, b.labels)])
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_on_cuda_batch_norm_takes_in_every_processes_frames(corpus, tmp_path):
+    launch_two("encode_on_one_gpu.py", corpus, tmp_path)
+    first, second = (torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1))
+    assert torch.equal(first["running"], second["running"])
+    assert torch.allclose(first["running"], first["of all"], atol=5e-3)
+    assert not torch.allclose(first["running"], first["of its own"], atol=5e-3)
 
 
 def test_another_recipe_corpus_or_folder_is_never_overwritten(unbroken, corpus, tmp_path):
@@ -159,17 +283,9 @@ def test_retraining_keeps_the_weights_of_glosses_that_remain(unbroken, corpus, t
 
 
 def test_two_processes_end_with_equal_weights_and_count_dev_once(corpus, tmp_path):
-    script = Path(__file__).with_name("train_and_keep_weights.py")
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    launch += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     # A batch of one leaves a process with no example; one of three is shared unevenly.
     settings = [*SHORT, "warmup.batch_size=1", "cma.batch_size=3"]
-    subprocess.run(
-        [*launch, script, corpus, tmp_path, *settings],
-        check=True,
-        timeout=300,
-        env=os.environ | {"CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": os.pathsep.join(sys.path)},
-    )
+    launch_two("train_and_keep_weights.py", corpus, tmp_path, *settings, CUDA_VISIBLE_DEVICES="")
     assert_same_tensors(*(torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1)))
     words = sum(len(sentence.glosses) for sentence in read_manifest(corpus / "dev.csv"))
     assert [e["dev"]["words"] for e in log_of(tmp_path / "run") if "dev" in e] == [words] * 5
@@ -193,7 +309,7 @@ def test_each_ablation_trains_its_own_terms(corpus, tmp_path, variant, terms):
 @pytest.mark.parametrize("name", ["paper", "resnet18"])
 def test_the_gpu_recipes_run_every_stage_and_export(corpus, tmp_path, name):
     small = ["model.pretrained=false", "model.resize=72", "model.size=64", "refine.batch_size=4"]
-    train(corpus, tmp_path / "run", load_recipe(name, small), max_steps=1)
+    train(corpus, tmp_path / "run", load_recipe(name, small), max_steps=1, device="cpu")
     assert [entry["stage"] for entry in log_of(tmp_path / "run")] == ["warmup", "refine 1", "cma 1"]
     export(tmp_path / "run", tmp_path / "model")
     result = Recognizer(tmp_path / "model").recognize(corpus / "videos/test_000.mp4")

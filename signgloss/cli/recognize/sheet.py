@@ -3,9 +3,7 @@
 import hashlib
 import zlib
 from pathlib import Path
-from typing import NamedTuple
 
-import av
 import numpy as np
 
 from signgloss.errors import OptionError
@@ -16,17 +14,11 @@ from signgloss.options import Box
 from signgloss.results import Result
 from signgloss.video import Frame, Pixels
 from signgloss.video.geometry import Orientation, rescale
-from signgloss.video.stills import as_shown
+from signgloss.video.stills import Spread, Still, as_png, as_shown, evenly
 
 _ROWS, _COLUMNS, _GAP = 2, 3, 4
-_MOST_KEPT = 32
 _LARGEST_FILE = 16 << 20
 _END_BYTES = 12
-
-
-class _Still(NamedTuple):
-    time: float
-    picture: Pixels
 
 
 class Sheet:
@@ -34,8 +26,7 @@ class Sheet:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._stills: list[_Still] = []
-        self._seen, self._every = 0, 1
+        self._spread = Spread()
         if path.suffix.lower() != ".png":
             raise OptionError(f"--show writes a PNG picture, and {path} does not end in .png")
         if not is_dir(path.parent):
@@ -43,29 +34,20 @@ class Sheet:
         self._replaces()
 
     def watch(self, frame: Frame, landmarks: Row | None) -> None:
-        """Keeps evenly spaced frames, however many come."""
-        if not self._seen:
+        if not self._spread.stills:
             self._size = Orientation.of(frame.picture).display_size(frame)
-        if self._seen % self._every == 0:
-            self._stills.append(_Still(frame.time, draw(as_shown(frame), landmarks)))
-            if len(self._stills) > _MOST_KEPT:
-                self._stills, self._every = self._stills[::2], 2 * self._every
-        self._seen += 1
+        if self._spread.wants_next():
+            self._spread.keep(Still(frame.time, draw(as_shown(frame), landmarks)))
 
     def write(self, result: Result) -> None:
         """Frames with signing are shown if there are enough."""
-        count, tiles = _ROWS * _COLUMNS, []
-        signed = [
-            s for s in self._stills if any(g.start <= s.time < g.end for g in result.segments)
-        ]
-        stills = signed if len(signed) >= count else self._stills
-        for at in sorted({(2 * n + 1) * len(stills) // (2 * count) for n in range(count)}):
-            picture = stills[at].picture
+        count, stills, tiles = _ROWS * _COLUMNS, self._spread.stills, []
+        signed = [s for s in stills if any(g.start <= s.time < g.end for g in result.segments)]
+        for time, picture in evenly(signed if len(signed) >= count else stills, count):
             size = picture.shape[1], picture.shape[0]
-            region = _region_at(stills[at].time, result)
-            tiles.append(draw(picture, box=rescale(region, self._size, size)))
+            tiles.append(draw(picture, box=rescale(_region_at(time, result), self._size, size)))
         write = write_atomically if self._replaces() else create_atomically
-        write(self._path, _signed(_as_png(_side_by_side(tiles))))
+        write(self._path, _signed(as_png(_side_by_side(tiles))))
 
     def _replaces(self) -> bool:
         """Only an untouched picture of our own may be lost."""
@@ -97,14 +79,6 @@ def _side_by_side(tiles: list[Pixels]) -> Pixels:
         top, left = at // _COLUMNS * height, at % _COLUMNS * width
         sheet[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
     return sheet
-
-
-def _as_png(picture: Pixels) -> bytes:
-    encoder = av.CodecContext.create("png", "w")
-    encoder.height, encoder.width = picture.shape[:2]
-    encoder.pix_fmt = "rgb24"
-    packets = [*encoder.encode(av.VideoFrame.from_ndarray(picture, "rgb24")), *encoder.encode()]
-    return b"".join(map(bytes, packets))
 
 
 def _signed(png: bytes) -> bytes:

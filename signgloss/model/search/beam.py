@@ -26,8 +26,19 @@ class Hypothesis(NamedTuple):
 _Beam = dict[Labels, tuple[float, float]]
 
 
+class Merging(NamedTuple):
+    """Equal neighbours are one gloss, even with blanks between them."""
+
+    after: int = BLANK
+    """The label that came just before these steps."""
+
+
 def beam_search(
-    log_probs: Floats, beam_width: int = 10, cutoff_top_n: int = 40, fusion: Fusion | None = None
+    log_probs: Floats,
+    beam_width: int = 10,
+    cutoff_top_n: int = 40,
+    fusion: Fusion | None = None,
+    merging: Merging | None = None,
 ) -> list[Hypothesis]:
     """Distinct label sequences for (steps, classes), best first. Class 0 is the blank."""
     kept = min(cutoff_top_n, log_probs.shape[1])
@@ -48,7 +59,7 @@ def beam_search(
     largest_factor = math.exp(fusion.beta) if fusion else 1.0
     for step_classes, step_probs in steps:
         likeliest = dict(zip(step_classes, step_probs, strict=True))
-        grown = _grow(beam, likeliest, beam_width, factor, largest_factor)
+        grown = _grow(beam, likeliest, beam_width, factor, largest_factor, merging)
         ranked = sorted(grown.items(), key=lambda entry: -sum(entry[1]))[:beam_width]
         best = sum(ranked[0][1])
         log_scale += math.log(best)
@@ -66,28 +77,30 @@ def _grow(
     beam_width: int,
     factor: Callable[[Labels, int], float] | None,
     largest_factor: float,
+    merging: Merging | None,
 ) -> _Beam:
     """One step on. `beam` and `probs` are both ordered best first."""
-    blank = probs.pop(BLANK, 0.0)
+    blank, before = probs.pop(BLANK, 0.0), merging.after if merging else BLANK
     grown: _Beam = {}
     for prefix, (in_blank, in_label) in beam.items():
-        reaching = in_label
+        reaching = in_blank + in_label if merging else in_label
         if prefix and (parent := beam.get(prefix[:-1])):
             # A repeated label is a new gloss only after a blank.
             entering = parent[0] if prefix[-2:-1] == prefix[-1:] else sum(parent)
             reaching += entering * factor(prefix[:-1], prefix[-1]) if factor else entering
-        repeat = probs.get(prefix[-1], 0.0) if prefix else 0.0
+        repeat = probs.get(prefix[-1] if prefix else before, 0.0)
         grown[prefix] = ((in_blank + in_label) * blank, reaching * repeat)
 
     # A new prefix has one parent, so one that cannot beat the beam's worst is never built.
     totals = sorted([*map(sum, grown.values()), *[0.0] * (beam_width - len(grown))])
     for prefix, (in_blank, in_label) in beam.items():
-        total = in_blank + in_label
+        total, last = in_blank + in_label, prefix[-1] if prefix else before
+        again = 0.0 if merging else in_blank
         for label, prob in probs.items():
             if total * prob * largest_factor <= totals[0]:
                 break
             extended = (*prefix, label)
-            reached = prob * (in_blank if prefix and label == prefix[-1] else total)
+            reached = prob * (again if label == last else total)
             if factor:
                 reached *= factor(prefix, label)
             if reached > totals[0] and extended not in beam:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from signgloss.model.search.allowed import Prefix
-from signgloss.model.search.beam import BLANK, Labels
+from signgloss.model.search.beam import BLANK, Labels, Merging
 from signgloss.model.search.prefix_beam import continuations, fittest
 from signgloss.model.search.ranking import NOTHING, Reading, Stretch, best_joins, most_readings
 from signgloss.model.search.timing import Spike, force_align
@@ -52,13 +52,13 @@ class Attempt(NamedTuple):
     def merit(self) -> float:
         return self.since.merit + self.score
 
-    def reading(self) -> Reading:
+    def reading(self, merging: Merging | None) -> Reading:
         """Its glosses together are no surer than it is, so a misfit shows in each of them."""
         most = math.exp(min(0.0, self.score) / max(1, self.prefix.depth))
         spikes = tuple(
             Spike(label, start + stretch.start, end + stretch.start, min(peak, most))
             for stretch, labels in self.parts
-            for label, start, end, peak in force_align(stretch.log_probs, labels)
+            for label, start, end, peak in force_align(stretch.log_probs, labels, merging)
         )
         return Reading(min(0.0, self.score), tuple(spike.label for spike in spikes), spikes)
 
@@ -66,7 +66,8 @@ class Attempt(NamedTuple):
 class PhraseRanking:
     """Like `Ranking`, with a segment for each phrase."""
 
-    def __init__(self, root: Prefix, options: Options) -> None:
+    def __init__(self, root: Prefix, options: Options, merges_repeats: bool = False) -> None:
+        self.merging = Merging() if merges_repeats else None
         self._root, self._top_k = root, options.top_k
         self._width = max(_LEAST_WIDTH, options.beam_width, options.top_k)
         self._silence, self._paused_at = 0.0, 0
@@ -103,7 +104,8 @@ class PhraseRanking:
         """The attempts as they would be after this stretch, best first."""
         starts, merits = zip(*((each.prefix, each.merit) for each in attempts), strict=True)
         found: dict[tuple[Pause, Prefix], Attempt] = {}
-        for added, score in continuations(stretch.log_probs, starts, merits, self._width):
+        grown = continuations(stretch.log_probs, starts, merits, self._width, self.merging)
+        for added, score in grown:
             since, _, earlier, parts = attempts[added.origin]
             rival = found.get((since, added.prefix))
             if not rival or earlier + score > rival.score:
@@ -140,7 +142,7 @@ class PhraseRanking:
             most = since.best[0].score + endings[since][0].score
             if len(best) == top_k and most < best[-1].score:
                 break
-            readings[since] = [each.reading() for each in endings[since][:top_k]]
+            readings[since] = [each.reading(self.merging) for each in endings[since][:top_k]]
             joined = best_joins(since.best, readings[since], top_k)
             best = _merged(best, joined)[:top_k]
         first = readings[likeliest[0]]

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signgloss.model.search.allowed import Prefix
-from signgloss.model.search.beam import BLANK, Floats, Labels
+from signgloss.model.search.beam import BLANK, Floats, Labels, Merging
 
 _Doubles = NDArray[np.float64]
 # Running sums are subtracted from each other, which infinities would spoil.
@@ -29,7 +29,11 @@ class Continuation(NamedTuple):
 
 
 def continuations(
-    log_probs: Floats, starts: Sequence[Prefix], scores: Sequence[float], width: int
+    log_probs: Floats,
+    starts: Sequence[Prefix],
+    scores: Sequence[float],
+    width: int,
+    merging: Merging | None,
 ) -> Iterator[tuple[Continuation, float]]:
     """What these steps may add to prefixes that have `scores`, with its log-probability."""
     steps = np.maximum(log_probs, _LEAST, dtype=float)
@@ -53,9 +57,15 @@ def continuations(
         kept = fittest(promise, np.array([each.prefix.depth for each in beam])[parents], width)
         if not kept:
             return
-        in_label = _staying(entering[:, kept], steps[:, labels[kept]])
-        in_blank = _staying(in_label[:-1], steps[:, [BLANK]])
-        either = np.logaddexp(in_blank, in_label)
+        own, blank = steps[:, labels[kept]], steps[:, [BLANK]]
+        if merging:  # Once a gloss has begun, it goes on through blanks and repeats alike.
+            going_on = np.logaddexp(own, blank)
+            either = _staying(entering[:, kept] + own - going_on, going_on)
+            in_blank = np.vstack([either[:1], either[:-1] + blank])
+        else:
+            in_label = _staying(entering[:, kept], own)
+            in_blank = _staying(in_label[:-1], blank)
+            either = np.logaddexp(in_blank, in_label)
         beam = [
             Continuation(parent.origin, (*parent.labels, label), parent.prefix.following[label])
             for parent, label in ((beam[grown[at][0]], grown[at][1]) for at in kept)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from signgloss.model.search.beam import BLANK, Floats, Hypothesis, Labels, beam_search
+from signgloss.model.search.beam import BLANK, Floats, Hypothesis, Labels, Merging, beam_search
 from signgloss.model.search.language_model import Fusion
 from signgloss.model.search.timing import Spike, force_align
 from signgloss.options import Options
@@ -31,7 +31,7 @@ class Stretch(NamedTuple):
     """Steps into the video."""
     ends_sentence: bool = True
     before: Labels = ()
-    """What has been recognised of its sentence, for the language model."""
+    """What has been recognised of its sentence, for the language model and for merging."""
 
 
 class Reading(NamedTuple):
@@ -46,7 +46,11 @@ type Search = Callable[[Stretch], Sequence[Reading]]
 
 
 def search(
-    stretch: Stretch, options: Options, fusion: Fusion | None, allowed: Collection[int] = ()
+    stretch: Stretch,
+    options: Options,
+    fusion: Fusion | None,
+    allowed: Collection[int] = (),
+    merges_repeats: bool = False,
 ) -> list[Reading]:
     """The stretch's likeliest readings, best first, of the `allowed` labels if any are given."""
     fusion = fusion and replace(fusion, before=stretch.before, ends=stretch.ends_sentence)
@@ -56,7 +60,8 @@ def search(
         barred = ~np.isin(np.arange(log_probs.shape[1]), [BLANK, *allowed])
         log_probs = np.where(barred, -np.inf, log_probs)
     cutoff = min(cutoff, _MOST_FUSED_CLASSES) if fusion else cutoff
-    found = beam_search(log_probs, max(options.beam_width, top_k), cutoff, fusion)
+    merging = Merging(*stretch.before[-1:]) if merges_repeats else None
+    found = beam_search(log_probs, max(options.beam_width, top_k), cutoff, fusion, merging)
     if fusion and (log_probs.argmax(axis=1) == BLANK).all():
         # A model of sentences would have silence say something, so it ranks only the others.
         silence = Hypothesis((), float(log_probs[:, BLANK].sum(dtype=float)))
@@ -64,7 +69,7 @@ def search(
         found = sorted([silence, *signed], key=lambda each: -each.score)
     elif fusion:
         found = _as_probabilities(found, fusion)
-    return _with_spikes(log_probs, found[: max(top_k, _RIVALS)], stretch.start)[:top_k]
+    return _with_spikes(log_probs, found[: max(top_k, _RIVALS)], stretch.start, merging)[:top_k]
 
 
 def _as_probabilities(fused: Sequence[Hypothesis], fusion: Fusion) -> list[Hypothesis]:
@@ -76,9 +81,11 @@ def _as_probabilities(fused: Sequence[Hypothesis], fusion: Fusion) -> list[Hypot
     return [Hypothesis(labels, score + shift) for labels, score in fused]
 
 
-def _with_spikes(log_probs: Floats, rivals: Sequence[Hypothesis], offset: int) -> list[Reading]:
+def _with_spikes(
+    log_probs: Floats, rivals: Sequence[Hypothesis], offset: int, merging: Merging | None
+) -> list[Reading]:
     """A gloss is no surer than the share of the sentences that have it at about that time."""
-    aligned = [force_align(log_probs, labels) for labels, _ in rivals]
+    aligned = [force_align(log_probs, labels, merging) for labels, _ in rivals]
     weights = [math.exp(score - rivals[0].score) for _, score in rivals]
     total = sum(weights)
     support: dict[tuple[int, int], float] = defaultdict(float)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from signgloss.model.search.beam import BLANK, Floats
+from signgloss.model.search.beam import BLANK, Floats, Merging
 
 STRIDE = 4
 """Frames to one output step: the temporal encoder pools by two, twice."""
@@ -36,13 +36,20 @@ def fewest_frames(labels: Sequence[object]) -> int:
     return max(1, (steps - 1) * STRIDE + 1)
 
 
-def force_align(log_probs: Floats, labels: Sequence[int]) -> list[Spike]:
+def force_align(
+    log_probs: Floats, labels: Sequence[int], merging: Merging | None = None
+) -> list[Spike]:
     """The likeliest path through (steps, classes) that collapses to `labels`."""
     if not labels:
         return []
     states = np.full(2 * len(labels) + 1, BLANK)
     states[1::2] = labels
     emissions = log_probs[:, states]
+    if merging:
+        # The gap after a gloss may hold it again. Where either would do, it is the gloss's own.
+        again = log_probs[:, [merging.after, *labels]] - 1e-4
+        repeated = again > emissions[:, ::2]
+        emissions[:, ::2] = np.maximum(emissions[:, ::2], again)
     skip_cost = np.where(states[2:] != states[:-2], 0, -np.inf)
     moves = np.zeros(emissions.shape, np.int8)
     ways_in = np.full((3, len(states)), -np.inf)
@@ -61,6 +68,11 @@ def force_align(log_probs: Floats, labels: Sequence[int]) -> list[Spike]:
         path[step] = state
         state -= int(moves[step, state])
     edges = np.searchsorted(path, np.arange(1, len(states))).reshape(-1, 2).tolist()
+    if merging:
+        for at, edge in enumerate(edges, 1):
+            edge[1] = max(
+                [edge[1], *(np.flatnonzero((path == 2 * at) & repeated[:, at]) + 1).tolist()]
+            )
     return [
         Spike(label, start, end, min(1.0, math.exp(log_probs[start:end, label].max())))
         for label, (start, end) in zip(labels, edges, strict=True)

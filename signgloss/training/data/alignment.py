@@ -39,11 +39,12 @@ def align_corpus(network: Network, data: Dataset, processes: Processes, path: Pa
 @torch.no_grad()
 def _align(network: Network, data: Dataset, clips: Sequence[Clip]) -> Iterator[Spans]:
     gloss_frames = data.footage().gloss_frames
+    sentences = data.whole([clip for clip in clips if not clip.signing])
     for clip in track(clips, "aligning"):
         if clip.signing:
             yield [(clip.signing.start, clip.signing.stop)]
             continue
-        (features,) = encode_views(network.spatial, data, clip)
+        (features,) = encode_views(network.spatial, data.front_end, next(sentences)[1])
         spikes = force_align(network.sequence.alone(features).cpu().numpy(), data.labels(clip))
         yield [(int(start), int(end)) for start, end in widen(spikes, clip.frames, gloss_frames)]
 

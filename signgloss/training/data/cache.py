@@ -43,7 +43,7 @@ class _Cache:
         if needed > free:
             raise TrainingError(
                 f"the cache needs about {needed / 1e9:.2f} GB and {self._folder} has "
-                f"{free / 1e9:.2f} GB free; put --out on a larger disk"
+                f"{free / 1e9:.2f} GB free; put --out or --cache on a larger disk"
             )
 
     def _write(self, video: str, **tensors: Tensor) -> None:

@@ -42,6 +42,15 @@ class Corpus:
     def sentences(self, split: str) -> list[Sentence]:
         return [row for row in self.rows[split] if isinstance(row, Sentence)]
 
+    def identity(self) -> str:
+        """Unlike the fingerprint, it tells a copy with other pixels in files of the same size."""
+        videos = [each.video for split in ("train", "dev") for each in self.sentences(split)]
+        stamps = []
+        for video in dict.fromkeys(videos):
+            with suppress(OSError, ValueError):  # The corpus check names it.
+                stamps.append((video.resolve(), video.stat().st_mtime_ns))
+        return hashlib.sha256(ascii((self.fingerprint, stamps)).encode()).hexdigest()
+
     def warnings(self) -> Iterator[str]:
         for split, rows in self.rows.items():
             if warning := clock_warning(self.folder / f"{split}.csv", rows):

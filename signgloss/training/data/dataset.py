@@ -14,6 +14,7 @@ from signgloss.corpus.manifest import Sentence
 from signgloss.errors import CorpusError, OptionError, VideoError, listed
 from signgloss.evaluation.protocols import normalise
 from signgloss.evaluation.wer import gloss_key
+from signgloss.machine import read_ahead
 from signgloss.model.folder import Footage
 from signgloss.model.search.beam import Labels
 from signgloss.model.search.timing import fewest_frames
@@ -145,6 +146,14 @@ class Dataset:
         if self._unknown:
             lines.append(f"dev has glosses that train lacks: {listed(self._unknown, 5)}")
         return "\n".join([*lines, summary])
+
+    def whole(self, clips: Sequence[Clip]) -> Iterator[tuple[Clip, torch.Tensor]]:
+        """Each with all its inputs, read ahead so that a GPU does not wait for them."""
+
+        def read(clip: Clip) -> torch.Tensor:
+            return self.inputs.read(clip.video, range(clip.frames))
+
+        return zip(clips, read_ahead(read, clips, self._processes.cores), strict=True)
 
     def labels(self, clip: Clip) -> Labels:
         return tuple(self._classes[gloss] for gloss in clip.glosses)

@@ -70,12 +70,31 @@ def _spread(limit: float, *shape: int) -> Tensor:
 
 
 def augment_pictures(pictures: Tensor, size: int, how: Augmentation, *, each: bool) -> Tensor:
-    """(frames, resize, resize, channels) to float (frames, size, size, channels).
+    """(frames, resize, resize, channels) to (frames, size, size, channels), from 0 to 255.
 
     One draw covers the whole video unless `each` asks for one a frame.
     """
+    draws = len(pictures) if each else 1
+    if how.rotate or how.zoom or how.warp:
+        images = _distorted(pictures, size, how, draws)
+    else:
+        crops = torch.cat([_cropped(part, size, how.flip) for part in pictures.chunk(draws)])
+        if not (how.light or how.dim):
+            return crops
+        images = crops.permute(0, 3, 1, 2) / 255
+    return _relit(images, how, draws).mul_(255).permute(0, 2, 3, 1).contiguous()
+
+
+def _cropped(pictures: Tensor, size: int, flip: bool) -> Tensor:
+    """At whole pixels, since interpolating would blur what serving sees sharp."""
+    top, left = torch.randint(pictures.shape[1] - size + 1, (2,)).tolist()
+    crop = pictures[:, top : top + size, left : left + size]
+    return crop.flip(2) if flip and torch.rand(()) < 0.5 else crop
+
+
+def _distorted(pictures: Tensor, size: int, how: Augmentation, draws: int) -> Tensor:
+    """(frames, channels, size, size), from 0 to 1."""
     frames, resize, _, channels = pictures.shape
-    draws = frames if each else 1
     crop = size / resize
     angle = _spread(math.radians(how.rotate), draws)
     rotation = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
@@ -89,14 +108,17 @@ def augment_pictures(pictures: Tensor, size: int, how: Augmentation, *, each: bo
         # Bending the picture stands in for other builds and postures.
         knots = how.warp * crop * torch.randn(draws, 2, 4, 4).to(grid)
         grid += interpolate(knots, size, mode="bicubic", align_corners=True).permute(0, 2, 3, 1)
-    images = grid_sample(
+    return grid_sample(
         pictures.permute(0, 3, 1, 2) / 255,
         grid.expand(frames, -1, -1, -1),
         padding_mode="border",
         align_corners=False,
     )
+
+
+def _relit(images: Tensor, how: Augmentation, draws: int) -> Tensor:
     gamma, gain, lift = _spread(how.light, 3, draws, 1, 1, 1).to(images)
-    tint = 1 + _spread(how.light / 4, draws, channels, 1, 1).to(images)
+    tint = 1 + _spread(how.light / 4, draws, images.shape[1], 1, 1).to(images)
     images = images.pow_(gamma.exp()).mul_((1 + gain) * tint).add_(lift / 4)
     if how.dim:
         dimmed = (torch.rand(draws, 1, 1, 1) < how.dim).to(images)
@@ -106,4 +128,4 @@ def augment_pictures(pictures: Tensor, size: int, how: Augmentation, *, each: bo
             .mul_(1 - 0.75 * dark)
             .addcmul_(torch.randn_like(images), 0.04 * grain)
         )
-    return images.clamp_(0, 1).mul_(255).permute(0, 2, 3, 1).contiguous()
+    return images.clamp_(0, 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from signgloss.evaluation.statistics import loses_accuracy
 from signgloss.evaluation.wer import Counts
 from signgloss.model.features.cascade import Cascade
 from signgloss.progress import track
@@ -14,12 +15,6 @@ CONFIDENCES = (0.995, 0.98, 0.95, 0.9, 0.8)
 _FEWEST_WORDS = 200
 # Above this share, the extra passes cost about what the skipped frames save.
 _MOST_ENCODED = 0.8
-
-
-def loses_accuracy(exact: Counts, quicker: Counts) -> bool:
-    """By both more than 0.3 points and more than three words."""
-    lost = quicker.errors - exact.errors
-    return lost > 3 and 1000 * lost > 3 * exact.words
 
 
 def fit_cascade(

@@ -1,12 +1,13 @@
 """The dev split as an exported model sees it, kept so that export can decode it many ways."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from signgloss.corpus.info import ScoringProtocol
 from signgloss.corpus.manifest import Sentence
-from signgloss.errors import CorpusError, OptionError, VideoError
+from signgloss.errors import CorpusError
 from signgloss.evaluation.wer import Counts, count_errors
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features import Features
@@ -38,6 +39,7 @@ class Seen(Features):
     ) -> None:
         super().__init__(sessions, cascade, Meter())
         self.sentence, self.features, self.frames = sentence, features, len(features)
+        self.merges_repeats = sessions.card.merges_repeats
         self.looked_at: set[int] = set()
         self._log_probs: dict[range, Floats] = {}
 
@@ -57,7 +59,8 @@ class Seen(Features):
         return self._log_probs[window]
 
     def read(self, fusion: Fusion | None) -> Reading:
-        ranking = Ranking(partial(search, options=_OPTIONS, fusion=fusion), _OPTIONS.top_k)
+        how = partial(search, options=_OPTIONS, fusion=fusion, merges_repeats=self.merges_repeats)
+        ranking = Ranking(how, _OPTIONS.top_k)
         *_, whole = recognize(self, Recording(self.sessions.card, ranking))
         return whole.ranking.best[0]
 
@@ -78,12 +81,12 @@ class DevSet:
     ) -> DevSet:
         """Every frame, in the precision of `sessions`."""
         seen, failures, front_end = [], [], open_front_end(folder.card.input)
-        for each in track(sentences, f"encoding dev in {sessions.precision}"):
-            try:
-                features = encode(sessions, inputs_of(front_end, each))
-                seen.append(Seen(each, features, sessions))
-            except (VideoError, OptionError) as error:
-                failures.append(each.blame(error))
+        task = f"encoding dev in {sessions.precision}"
+        for each, inputs in track(inputs_of(front_end, sentences), task, len(sentences)):
+            if isinstance(inputs, Exception):
+                failures.append(each.blame(inputs))
+            else:
+                seen.append(Seen(each, encode(sessions, inputs), sessions))
         if failures:
             raise CorpusError("\n".join(failures))
         return cls(seen, folder.glosses, protocol)
@@ -91,6 +94,13 @@ class DevSet:
     def through(self, cascade: Cascade, sessions: Sessions | None = None) -> DevSet:
         """The same features read afresh, by another cascade or a model that has gained parts."""
         seen = [Seen(s.sentence, s.features, sessions or s.sessions, cascade) for s in self.seen]
+        return replace(self, seen=seen)
+
+    def merging(self, merges_repeats: bool) -> DevSet:
+        """The same log-probabilities, searched with or without merging."""
+        seen = [*map(copy.copy, self.seen)]
+        for each in seen:
+            each.merges_repeats = merges_repeats
         return replace(self, seen=seen)
 
     def glosses(self, labels: Labels) -> list[str]:

@@ -1,6 +1,7 @@
 """The second half of export: fitting a model folder on dev. It needs a corpus, and no run."""
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,7 +10,9 @@ import torch
 
 from signgloss.corpus.manifest import Sentence, all_sentences
 from signgloss.errors import DeviceError, ModelError, TrainingError
+from signgloss.evaluation.statistics import loses_accuracy
 from signgloss.evaluation.wer import Counts
+from signgloss.model.engine.runtime import Device
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features.cascade import EVERY_FRAME, Cascade
 from signgloss.model.folder import (
@@ -28,7 +31,7 @@ from signgloss.progress import say, track
 from signgloss.training.data.corpus import Corpus
 from signgloss.training.data.front_end import FrontEnd, open_front_end
 from signgloss.training.data.survey import measure_framing
-from signgloss.training.export.cascade import fit_cascade, loses_accuracy
+from signgloss.training.export.cascade import fit_cascade
 from signgloss.training.export.confidence import (
     MOST_STILLNESS,
     Distance,
@@ -44,6 +47,7 @@ from signgloss.training.export.inputs import encode, sample_inputs
 from signgloss.training.export.language_model import estimate_arpa, read_arpa, tune
 from signgloss.training.export.precisions import halve, quantise, write_probe
 from signgloss.training.export.stem import widen_stem
+from signgloss.training.repeats import should_merge
 from signgloss.video import InputSpec, Pixels
 
 
@@ -54,26 +58,38 @@ def fit(
     compact: bool = False,
     mirrored: bool = False,
     language_model: Path | None = None,
+    device: Device = "cpu",
 ) -> Card:
     """Give a model that has only its fp32 graphs all that is chosen on data.
 
     `compact` keeps one encoder, the CPU's. `mirrored` says that it was trained on mirror images.
+    `device` runs the floating-point encoders; int8 is scored on the CPU, where it is served.
     With no dev sentences, it gets only what the training split gives.
     """
     draft = ModelFolder(folder)
     card, front_end = draft.card, open_front_end(draft.card.input)
     train, sentences = corpus.sentences("train"), all_sentences(corpus.rows["dev"])
-    _write_language_model(folder, corpus, draft.glosses, language_model)
+    own_arpa = language_model and read_arpa(language_model, draft.glosses)
 
     def encode_dev(precision: Precision) -> DevSet:
         model = seal(folder, card)
-        return DevSet.encode(model, Sessions(model, "cpu", precision), sentences, corpus.protocol)
+        sessions = Sessions(model, "cpu" if precision == "int8" else device, precision)
+        return DevSet.encode(model, sessions, sentences, corpus.protocol)
 
-    dev: dict[Precision, DevSet]
     kept: list[Precision] = ["fp32"]
     card = card.model_copy(update={"protocol": corpus.protocol, "stillness": MOST_STILLNESS})
+    dev: dict[Precision, DevSet] = {}
+    if sentences:
+        exact = encode_dev("fp32")
+        # A spliced corpus doubles signs on purpose, whether or not its dev does.
+        if not (card.merges_repeats or corpus.splicing) and _merging_helps(exact, train):
+            card = card.model_copy(update={"merges_repeats": True})
+        dev["fp32"] = exact.merging(card.merges_repeats)
+    if arpa := own_arpa or _estimate_language_model(corpus, card.merges_repeats):
+        (folder / LANGUAGE_MODEL).write_bytes(arpa.encode())
+    # Encoding landmarks costs nothing beside finding them, and they look alike in any room.
     if isinstance(card.input, InputSpec):
-        dev, kept = _add_precisions(folder, front_end, train, encode_dev, compact)
+        dev, kept = _add_precisions(folder, front_end, train, dev["fp32"], encode_dev, compact)
         familiar = _write_novelty(folder, dev[kept[0]].seen[0].sessions, front_end, train, mirrored)
         model = seal(
             folder,
@@ -86,9 +102,6 @@ def fit(
         dev = _read_by(model, dev)
         cascade = _choose_cascade(dev["fp32"], dev[kept[0]], card.gloss_frames)
         card = model.card.model_copy(update={"cascade": cascade})
-    else:
-        # Encoding landmarks costs nothing beside finding them, and they look alike in any room.
-        dev = {"fp32": encode_dev("fp32")} if sentences else {}
     for precision in dev.keys() - set(kept):
         (folder / encoder_file(precision)).unlink()
     write_probe(folder, front_end.made_up(), sorted(kept, key=get_args(Precision).index))
@@ -108,7 +121,8 @@ def seal(folder: Path, card: Card, **changes: Any) -> ModelFolder:
     """Write the card, vouching for the files now in `folder`."""
     files = [file for file in sorted(folder.iterdir()) if file.name != CARD]
     checksums = {file.name: checksum(file.read_bytes()) for file in files}
-    card.model_copy(update=changes | {"checksums": checksums}).write(folder)
+    card = card.model_copy(update=changes | {"checksums": checksums})
+    card.model_copy(update={"format": card.least_format}).write(folder)
     return ModelFolder(folder)
 
 
@@ -116,15 +130,25 @@ def choose_precision(fp32: Counts, other: Counts, faster: Precision = "int8") ->
     return "fp32" if loses_accuracy(fp32, other) else faster
 
 
-def _write_language_model(
-    folder: Path, corpus: Corpus, glosses: Sequence[str], own: Path | None
-) -> None:
+def _merging_helps(dev: DevSet, train: Sequence[Sentence]) -> bool:
+    kept, merged = dev.score(), dev.merging(True).score()
+    said = [seen.sentence.glosses for seen in dev.seen]
+    helps = should_merge(kept, merged, [sentence.glosses for sentence in train], said)
+    say(
+        f"Repeated glosses: {'merged' if helps else 'kept'}; dev has {kept.errors} errors with "
+        f"them, and {merged.errors} with equal neighbours merged"
+    )
+    return helps
+
+
+def _estimate_language_model(corpus: Corpus, merges_repeats: bool) -> str:
     """The order in which single signs are spliced is not grammar."""
     labels = [sentence.glosses for sentence in corpus.sentences("train")]
-    labels = [each for each in labels if len(each) > 1] if corpus.splicing else labels
-    if own or labels:
-        arpa = read_arpa(own, glosses) if own else estimate_arpa(labels)
-        (folder / LANGUAGE_MODEL).write_bytes(arpa.encode())
+    if corpus.splicing:
+        labels = [each for each in labels if len(each) > 1]
+    if merges_repeats:
+        labels = [tuple(gloss for gloss, _ in groupby(each)) for each in labels]
+    return estimate_arpa(labels) if labels else ""
 
 
 def _fit_on_dev(model: ModelFolder, dev: dict[Precision, DevSet]) -> dict[str, Any]:
@@ -152,6 +176,7 @@ def _add_precisions(
     folder: Path,
     front_end: FrontEnd,
     train: Sequence[Sentence],
+    in_fp32: DevSet,
     encode_dev: Callable[[Precision], DevSet],
     compact: bool,
 ) -> tuple[dict[Precision, DevSet], list[Precision]]:
@@ -160,7 +185,7 @@ def _add_precisions(
     sample = np.stack([*sample_inputs(front_end, train, videos=64, frames=4)])
     quantise(fp32, int8, track(sample, "calibrating int8"))
     widen_stem(int8)
-    dev: dict[Precision, DevSet] = {"fp32": encode_dev("fp32"), "int8": encode_dev("int8")}
+    dev: dict[Precision, DevSet] = {"fp32": in_fp32, "int8": encode_dev("int8")}
     exact = dev["fp32"].score()
     chosen = choose_precision(exact, dev["int8"].score())
     if compact:

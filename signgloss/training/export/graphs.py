@@ -3,7 +3,7 @@
 import copy
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -48,13 +48,25 @@ def export_encoder(encoder: SpatialEncoder | HandEncoder, inputs: Tensor, path: 
     return features
 
 
-@torch.no_grad()
 def export_sequence(sequence: SequenceModel, features: Tensor, path: Path) -> None:
-    """Write the graph, and check it against the training path at lengths it was not traced at."""
-    _trace(_OneSentence(sequence), _repeat(features, 24), path, "features", "log_probs")
+    """The graph of one sentence, checked against the path that batches take in training."""
+
+    def in_training(clip: Tensor) -> Tensor:
+        log_probs: Tensor = sequence(clip, [len(clip)])[0].log_probs[0]
+        return log_probs
+
+    export_reader(_OneSentence(sequence), in_training, features, path)
+
+
+@torch.no_grad()
+def export_reader(
+    reader: nn.Module, expected: Callable[[Tensor], Tensor], features: Tensor, path: Path
+) -> None:
+    """Write any sequence model's graph, and check it at lengths that it was not traced at."""
+    _trace(reader, _repeat(features, 24), path, "features", "log_probs")
     for frames in (1, 2, 5, 18, 63, 300):
         clip = _repeat(features, frames)
-        _check(path, "features", clip, sequence(clip, [frames])[0].log_probs[0])
+        _check(path, "features", clip, expected(clip))
 
 
 @torch.no_grad()

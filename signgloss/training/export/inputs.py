@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import batched
 from typing import Any
 
@@ -12,13 +11,24 @@ from numpy.typing import NDArray
 
 from signgloss.corpus.manifest import Sentence
 from signgloss.errors import CorpusError, OptionError, VideoError
+from signgloss.machine import read_ahead, usable_cores
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.search.beam import Floats
 from signgloss.training.data.front_end import FrontEnd
 
 
-def inputs_of(front_end: FrontEnd, sentence: Sentence) -> NDArray[Any]:
-    return front_end.plain(torch.from_numpy(np.stack([*front_end.read(sentence)]))).numpy()
+def inputs_of(
+    front_end: FrontEnd, sentences: Sequence[Sentence]
+) -> Iterator[tuple[Sentence, NDArray[Any] | Exception]]:
+    """Each with its inputs as serving would give them, or with what is wrong with its video."""
+
+    def read(sentence: Sentence) -> NDArray[Any] | Exception:
+        try:
+            return front_end.plain(torch.from_numpy(np.stack([*front_end.read(sentence)]))).numpy()
+        except (VideoError, OptionError) as error:
+            return error
+
+    return zip(sentences, read_ahead(read, sentences, usable_cores()), strict=True)
 
 
 def sample_inputs(
@@ -26,10 +36,9 @@ def sample_inputs(
 ) -> Iterator[NDArray[Any]]:
     """`frames` from each of at most `videos` sentences, the same ones every time."""
     rng, found = random.Random(0), False
-    for sentence in rng.sample(sentences, min(len(sentences), videos)):
-        # Training named these rows and left them out.
-        with suppress(VideoError, OptionError):
-            video = inputs_of(front_end, sentence)
+    for _, video in inputs_of(front_end, rng.sample(sentences, min(len(sentences), videos))):
+        # Training named the other rows and left them out.
+        if not isinstance(video, Exception):
             yield from video[rng.choices(range(len(video)), k=frames)]
             found = True
     if not found:

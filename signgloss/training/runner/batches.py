@@ -48,14 +48,16 @@ class Batches(Dataset[Batch]):
         ]
         return Batch(loaded, len(own) / len(places))
 
-    def load(self, steps: range) -> Iterator[Batch]:
+    def load(self, steps: range, workers: int | None = None) -> Iterator[Batch]:
         """A GPU is fed by worker processes. A CPU has no core to spare for them."""
         on_gpu = self._processes.device.type == "cuda"
+        if workers is None:
+            workers = min(self._processes.cores, _MOST_WORKERS) if on_gpu else 0
         loader = DataLoader(
             self,
             batch_size=None,
             sampler=steps,
-            num_workers=min(self._processes.cores, _MOST_WORKERS) if on_gpu else 0,
+            num_workers=workers,
             pin_memory=on_gpu,
             generator=torch.Generator(),  # Or it would draw from the one that training uses.
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from torch import Tensor
 
+from signgloss.files import exists, write_atomically
 from signgloss.training.network import Network
 from signgloss.training.runner.history import History
 from signgloss.training.runner.run import Epoch, Run, State, best_epoch
@@ -26,12 +27,39 @@ class Checkpoints:
             self.run.save_checkpoint(self.state, network=self._network.state_dict(), **groups)
             self._history.update(self.state.history)
 
-    def finish_stage(self, name: str) -> None:
+    def finish_stage(self, name: str, **groups: Mapping[str, Tensor]) -> None:
+        """The network is at the stage's best epoch. `groups` let the stage be given more."""
         self.state.finished.append(name)
         if self._history:
-            self.run.save_checkpoint(self.state, network=self._network.state_dict())
+            if not name.startswith("refine"):
+                self.run.save_best(self._network, name)
+            self.run.save_checkpoint(self.state, network=self._network.state_dict(), **groups)
             self._history.update(self.state.history, redraw=True)
+
+    def hand_over(self, name: str, shared: Run) -> None:
+        """Leave the stage that has just finished where other runs can take it."""
+        if self._history and not exists(shared.checkpoint):
+            _copy_alignment(name, self.run, shared)
+            state = State(finished=[name], history=self.state.epochs_of(name))
+            shared.save_checkpoint(state, network=self._network.state_dict())
+
+    def take_over(self, name: str, shared: Run) -> None:
+        """As if this run had trained the stage."""
+        self._network.load_state_dict(shared.read_group("network"))
+        history = self.state.history
+        history += shared.read_state().history
+        if self._history:
+            _copy_alignment(name, shared, self.run)
+            if (best_epoch(history) or history[-1]).stage == name:
+                self.run.save_best(self._network)
+        self.finish_stage(name)
 
     def close(self) -> None:
         if self._history:
             self._history.close()
+
+
+def _copy_alignment(stage: str, source: Run, target: Run) -> None:
+    """Refinement is aligned by weights that it then changes, and CMA needs that alignment too."""
+    if stage.startswith("refine"):
+        write_atomically(target.alignment(stage), source.alignment(stage).read_bytes())

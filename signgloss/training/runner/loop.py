@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 from itertools import islice
+from typing import NamedTuple
 
 from torch import Tensor, nn
 
@@ -22,6 +23,14 @@ from signgloss.training.runner.run import Epoch, best_epoch
 from signgloss.training.seeds import seeded
 
 _LARGEST_GRADIENT = 5.0
+
+
+class DevScore(NamedTuple):
+    counts: Counts
+    merged_repeats: bool
+
+    def __str__(self) -> str:
+        return f"{self.counts}{' with repeats merged' * self.merged_repeats}"
 
 
 class Loop:
@@ -45,7 +54,7 @@ class Loop:
         examples: Examples,
         seed: int,
         max_steps: int | None,
-        score_dev: Callable[[], Counts] | None = None,
+        score_dev: Callable[[], DevScore] | None = None,
     ) -> None:
         """Train from wherever the stage stopped, and leave the network at its best epoch."""
         name, stage, objective = self._name, self._stage, self._objective
@@ -64,31 +73,38 @@ class Loop:
         for count, epoch in enumerate(range(len(earlier), epochs), 1):
             seeded(seed, name, epoch, "process", self._processes.rank)
             losses = self._train_epoch(islice(loaded, batches.in_epoch))
-            dev = score_dev() if score_dev else None
-            entry = Epoch(stage=name, epoch=epoch + 1, losses=losses, dev=dev and dev.summary())
+            entry = Epoch(stage=name, epoch=epoch + 1, losses=losses)
+            if dev := score_dev() if score_dev else None:
+                entry.dev, entry.merged_repeats = dev.counts.summary(), dev.merged_repeats
             if best_epoch([*self._checkpoints.state.epochs_of(name), entry]) is entry:
                 best = copy.deepcopy(objective.state_dict())
-            moments = optimisers.optimiser_tensors(self._optimiser)
-            self._checkpoints.add_epoch(
-                entry, stage=objective.state_dict(), optimiser=moments, best=best
-            )
+            self._checkpoints.add_epoch(entry, **self._progress(), best=best)
             left = (time.monotonic() - started) / count * (epochs - epoch - 1)
             say(
                 f"{name}, epoch {epoch + 1}/{epochs}, {timedelta(seconds=round(left))} left of "
                 f"this stage: loss {losses['loss']:.2f}{f', dev {dev}' if dev else ''}"
             )
         next(loaded, None)  # Ends the bar and the workers.
+        last = copy.deepcopy(self._progress())
         if best:
             objective.load_state_dict(best)
         objective.eval().zero_grad()
-        self._checkpoints.finish_stage(name)
+        self._checkpoints.finish_stage(name, **last, best=best)
+
+    def _progress(self) -> dict[str, dict[str, Tensor]]:
+        moments = optimisers.optimiser_tensors(self._optimiser)
+        return {"stage": self._objective.state_dict(), "optimiser": moments}
 
     def _resume(self) -> dict[str, Tensor]:
         """Returns the stage's best weights so far."""
         run = self._checkpoints.run
         if not self._checkpoints.state.epochs_of(self._name):
             return {}
-        self._objective.load_state_dict(run.read_group("stage"))
+        if not (weights := run.read_group("stage")):
+            # It was finished by another run or release, which left only its best weights.
+            scored = best_epoch(self._checkpoints.state.epochs_of(self._name))
+            return copy.deepcopy(self._objective.state_dict()) if scored else {}
+        self._objective.load_state_dict(weights)
         optimisers.restore_optimiser(self._optimiser, run.read_group("optimiser"))
         return run.read_group("best")
 

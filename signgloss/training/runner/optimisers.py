@@ -14,6 +14,8 @@ def build_optimiser(parameters: Iterable[nn.Parameter], stage: Stage) -> torch.o
     rate, decay = stage.learning_rate, stage.weight_decay
     if stage.optimiser == "sgd":
         return torch.optim.SGD(parameters, rate, momentum=0.9, weight_decay=decay)
+    if stage.optimiser == "adam-l2":
+        return torch.optim.Adam(parameters, rate, weight_decay=decay, fused=True)
     return torch.optim.AdamW(parameters, rate, weight_decay=decay, fused=True)
 
 

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from signgloss.errors import TrainingError
-from signgloss.machine import usable_cores
+from signgloss.errors import DeviceError, TrainingError
+from signgloss.machine import usable_cores, usable_memory
 from signgloss.model.engine.runtime import Device
 
 
@@ -30,7 +30,18 @@ class Processes:
     @property
     def cores(self) -> int:
         """This process's part of its machine."""
-        return max(1, usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+        return max(1, usable_cores() // _on_this_machine())
+
+    def free_memory(self) -> int:
+        """In bytes: what its GPU has left, or its part of half the machine's."""
+        if self.device.type == "cuda":
+            return torch.cuda.mem_get_info(self.device)[0]
+        return usable_memory() // 2 // _on_this_machine()
+
+    @property
+    def synchronise_norms(self) -> bool:
+        """torch's synchronised batch norm runs on GPUs alone."""
+        return self.count > 1 and self.device.type == "cuda"
 
     def share[Job](self, jobs: Sequence[Job]) -> Sequence[Job]:
         return jobs[self.rank :: self.count]
@@ -60,10 +71,14 @@ class Processes:
         return DistributedDataParallel(module, find_unused_parameters=True)
 
     def agree_on_buffers(self, module: nn.Module) -> None:
-        """Batch norm statistics come from each process's own examples; take the leader's."""
+        """On CPUs, batch norm sees each process's own examples; take the leader's statistics."""
         if self.count > 1:
             for buffer in module.buffers():
                 distributed.broadcast(buffer, 0)
+
+
+def _on_this_machine() -> int:
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
 
 
 def sum_over_processes(values: Tensor) -> Tensor:
@@ -83,6 +98,8 @@ def sum_over_processes(values: Tensor) -> Tensor:
 @contextmanager
 def join_processes(wanted: Device = "auto") -> Iterator[Processes]:
     device = torch.device("cpu")
+    if wanted == "cuda":
+        _require_cuda()
     if wanted != "cpu" and torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         if device.index >= (present := torch.cuda.device_count()):
@@ -98,3 +115,13 @@ def join_processes(wanted: Device = "auto") -> Iterator[Processes]:
         yield Processes(device, distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()
+
+
+def _require_cuda() -> None:
+    try:
+        torch.cuda.init()
+    except (RuntimeError, AssertionError) as error:  # The second is from a build without CUDA.
+        raise DeviceError(
+            f"this run needs a GPU, and PyTorch cannot use one: {error}\n"
+            "To train on the CPU all the same, add --device cpu"
+        ) from None

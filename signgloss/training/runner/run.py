@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
-from torch import Tensor
+from torch import Tensor, nn
 
 from signgloss.errors import TrainingError
 from signgloss.files import exists, read_versioned, write_atomically
@@ -48,6 +48,11 @@ class Epoch(BaseModel):
     epoch: int
     losses: dict[str, float]
     dev: dict[str, int | float] | None = None
+    merged_repeats: bool | None = None
+    """Whether dev was scored with equal neighbours merged."""
+
+    def __str__(self) -> str:
+        return f"{self.stage}, epoch {self.epoch}"
 
 
 class State(BaseModel):
@@ -55,9 +60,20 @@ class State(BaseModel):
 
     finished: list[str] = []
     history: list[Epoch] = []
+    keys: dict[str, str] = {}
+    """What each stage that began with a shared cache is called there."""
 
     def epochs_of(self, stage: str) -> list[Epoch]:
         return [epoch for epoch in self.history if epoch.stage == stage]
+
+    def finished_stage(self, name: str) -> str:
+        """One that is scored on dev. `cma` is its latest round."""
+        scored = [stage for stage in self.finished if not stage.startswith("refine")]
+        if found := [stage for stage in scored if name in (stage, stage.partition(" ")[0])]:
+            return found[-1]
+        raise TrainingError(
+            f"--stage takes one that has finished ({', '.join(scored) or 'none has'})"
+        )
 
 
 def best_epoch(epochs: Sequence[Epoch]) -> Epoch | None:
@@ -82,24 +98,39 @@ class Run:
     def began(self) -> RunInfo | None:
         return self.read_info() if exists(self.info) else None
 
-    def save_best(self, network: Network) -> None:
-        write_atomically(self.best, save(_storable(network.state_dict())))
+    def alignment(self, stage: str) -> Path:
+        """Of that stage's round."""
+        return self.folder / f"alignment-{stage.partition(' ')[2]}.json"
 
-    def load_best(self) -> Network:
-        info = self.read_info()
-        if not exists(self.best):
+    def save_best(self, network: Network, stage: str | None = None) -> None:
+        write_atomically(self._best_of(stage), serialised(network))
+
+    def _best_of(self, stage: str | None) -> Path:
+        return self.best.with_stem(f"best-{stage.replace(' ', '-')}") if stage else self.best
+
+    def load_best(self, stage: str | None = None) -> Network:
+        """Of the whole run, or of a finished stage."""
+        info, path = self.read_info(), self._best_of(stage)
+        if stage and not exists(path):
+            raise TrainingError(f"{self.folder} has not kept the weights of {stage}")
+        if not exists(path):
             raise TrainingError(f"{self.folder} has no weights: it stopped in its first epoch")
         network = Network(info.plan.recipe.model.untrained(), len(info.vocabulary) + 1)
         try:
-            network.load_state_dict(load_file(self.best))
+            network.load_state_dict(load_file(path))
         except (SafetensorError, RuntimeError) as error:
-            raise TrainingError(f"{self.best} is damaged: {error}") from None
+            raise TrainingError(f"{path} is damaged: {error}") from None
         return network.eval()
 
     def save_checkpoint(self, state: State, **groups: Mapping[str, Tensor]) -> None:
         """One file, so that the state and the tensors always belong together."""
         tensors = {f"{g}/{name}": t for g, group in groups.items() for name, t in group.items()}
         content = save(_storable(tensors), {"state": state.model_dump_json()})
+        write_atomically(self.checkpoint, content)
+
+    def save_state(self, state: State) -> None:
+        """With the tensors as they are."""
+        content = save(load_file(self.checkpoint), {"state": state.model_dump_json()})
         write_atomically(self.checkpoint, content)
 
     def read_state(self) -> State:
@@ -115,6 +146,10 @@ class Run:
         with safe_open(self.checkpoint, "pt") as file:
             names = [name for name in file.keys() if name.startswith(f"{group}/")]  # noqa: SIM118
             return {name.partition("/")[2]: file.get_tensor(name).clone() for name in names}
+
+
+def serialised(module: nn.Module) -> bytes:
+    return save(_storable(module.state_dict()))
 
 
 def _storable(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -14,6 +14,7 @@ from pathlib import Path
 from signgloss import Recognizer
 from signgloss.cli.console import shown_progress
 from signgloss.corpus.manifest import read_manifest
+from signgloss.corpus.prepare.lengths import file_length
 from signgloss.evaluation.batch import evaluate
 from signgloss.training.export import export
 from signgloss.training.recipe import load_recipe
@@ -21,8 +22,8 @@ from signgloss.training.runner.run import Run
 from signgloss.training.train import train
 
 SETTINGS = [
-    *("warmup.epochs=100", "warmup.learning_rate=3e-4"),
-    *("cma.epochs=50", "cma.learning_rate=2e-4"),
+    *("warmup.epochs=50", "warmup.learning_rate=3e-4"),
+    *("refine.epochs=3", "cma.epochs=15"),
 ]
 
 
@@ -31,11 +32,14 @@ def main():
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--recipe", default="resnet18")
-    parser.add_argument("--sentences", type=int, default=8, help="The first so many of train.csv.")
+    parser.add_argument(
+        "--sentences", type=int, default=8, help="So many of the shortest in train.csv."
+    )
     parser.add_argument("--device", default="auto")
     parser.add_argument("--set", nargs="*", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
     out, sentences = arguments.out, read_manifest(arguments.corpus / "train.csv")
+    sentences = sorted(sentences, key=lambda each: file_length(each.video).frames)
     sentences = sentences[: arguments.sentences]
     out.mkdir(parents=True, exist_ok=True)
     for split in ("train", "dev"):

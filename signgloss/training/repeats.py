@@ -15,10 +15,14 @@ type Sentences = Sequence[Sequence[str]]
 
 def should_merge(kept: Counts, merged: Counts, train: Sentences, dev: Sentences) -> bool:
     """A gain on dev that is as small as chance counts only if the labels explain it."""
-    explained = _share_repeated(train) > 2 * _share_repeated(dev)
+    expected = _repeats(train) * _words(dev) / max(1, _words(train))
+    explained = expected > 3 + 2 * _repeats(dev)
     return merged.errors < kept.errors if explained else loses_accuracy(merged, kept)
 
 
-def _share_repeated(sentences: Sentences) -> float:
-    repeats = sum(a == b for glosses in sentences for a, b in pairwise(glosses))
-    return repeats / max(1, sum(map(len, sentences)))
+def _repeats(sentences: Sentences) -> int:
+    return sum(a == b for glosses in sentences for a, b in pairwise(glosses))
+
+
+def _words(sentences: Sentences) -> int:
+    return sum(map(len, sentences))

@@ -15,6 +15,7 @@ from signgloss.errors import DamagedVideoError, EmptyVideoError, NotVideoError
 
 # More than a decoder asks for in one step: its threads' stacks and heaps, and a few pictures.
 _SPARE_BYTES, _SPARE_BYTES_A_PIXEL = 64 * 2**20, 16
+_SHORT = "there is not enough memory to decode the video"
 
 
 class Memory:
@@ -31,9 +32,11 @@ class Memory:
         self._spare = max(self._spare, _SPARE_BYTES + _SPARE_BYTES_A_PIXEL * pixels)
 
     def watch(self) -> None:
-        """Call before each packet, since a decoder's threads report a failure some packets late."""
+        """Call before each step. It stops short of a cap, so that a server has room to say so."""
         if _room_under_caps() < self._spare:
+            # Other decoders' threads may have failed already, and report that some packets late.
             Memory._last_short = time.monotonic()
+            raise MemoryError(_SHORT)
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -51,7 +54,7 @@ class Memory:
         if not _can_allocate(self._spare):
             Memory._last_short = time.monotonic()
         if Memory._last_short >= self._since:
-            raise MemoryError("there is not enough memory to decode the video") from error
+            raise MemoryError(_SHORT) from error
 
 
 def _can_allocate(size: int) -> bool:

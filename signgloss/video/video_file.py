@@ -60,6 +60,7 @@ class VideoFile:
         check_size(size, self._declared)
 
     def frames(self, excerpt: Excerpt, fps: float, needs: Needs | None) -> Generator[Frame]:
+        self._memory.watch()  # Opening decodes the first frames.
         with self._memory.blamed():
             self._container = open_container(self._file, self._head, self._limits)
         # The blame is laid while the decoder still holds its memory.

@@ -69,10 +69,11 @@ def test_the_model_decides_for_recordings_streams_and_phrases(demo, tmp_path):
     [
         ("AAB", "AB", 1, True),
         ("AAB", "AB", 0, False),
+        ("AAB", "A", 1, False),
         ("AAB", "ABB", 3, False),
         ("AB", "AB", 3, False),
         ("AB", "AB", 4, True),
     ],
 )
 def test_a_small_gain_counts_only_if_the_labels_explain_it(train, dev, gained, merges):
-    assert should_merge(Counts(100, 9), Counts(100, 9 - gained), [train], [dev]) == merges
+    assert should_merge(Counts(100, 9), Counts(100, 9 - gained), [train], [dev] * 9) == merges

@@ -4,10 +4,12 @@ import ctypes
 import math
 import os
 import platform
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 
@@ -45,6 +47,20 @@ def read_ahead[Item, Read](
     """In order, on a few threads, with no more waiting in memory than there are threads."""
     with ThreadPoolExecutor(threads := min(8, cores)) as pool:
         yield from pool.map(read, items, buffersize=threads)
+
+
+def in_background[Item](items: Iterator[Item], depth: int) -> Generator[Item]:
+    """The items, made on another thread. Close this before closing them."""
+    pool, coming = ThreadPoolExecutor(1, "signgloss-reader"), deque[Future[list[Item]]]()
+    try:
+        while True:
+            while len(coming) <= depth:
+                coming.append(pool.submit(list, islice(items, 1)))
+            if not (made := coming.popleft().result()):
+                return
+            yield made.pop()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None

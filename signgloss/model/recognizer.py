@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
+from signgloss.machine import in_background
 from signgloss.model.candidates import Candidates
 from signgloss.model.engine.runtime import Device
 from signgloss.model.engine.sessions import Sessions
@@ -22,6 +23,8 @@ from signgloss.results import ModelId, ModelInfo, Result, Update
 from signgloss.video import Frame, InputSpec, Sampler, Source, decode
 from signgloss.video.limits import Limits
 from signgloss.video.stream import Picture, decode_stream
+
+_FRAMES_AHEAD = 2
 
 
 class Recognizer:
@@ -76,8 +79,11 @@ class Recognizer:
         options, folder, meter = Options.checked(**keywords), self._folder, meter or Meter()
         recording = new_recording(folder, options)
         sampler = Sampler(folder.card.input.fps, options, self._limits)
-        with closing(decode(video, options, sampler.fps, self._limits, sampler.needs)) as decoded:
-            frames = _metered(decoded, sampler, meter, cancel)
+        with (
+            closing(decode(video, options, sampler.fps, self._limits, sampler.needs)) as decoded,
+            closing(in_background(_sampled(decoded, sampler, cancel), _FRAMES_AHEAD)) as sampled,
+        ):
+            frames = _metered(sampled, meter)
             features = self._front_end.features(frames, options, meter, cancel)
             *_, whole = recognize(features, recording)
         return Candidates(folder, sampler, features).result(whole.ranking)
@@ -96,7 +102,7 @@ class Recognizer:
         transcript = new_live(folder, options)
         sampler = Sampler(folder.card.input.fps, options, self._limits)
         decoded = self._limits.checked(decode_stream(frames, sampler.fps, self._limits))
-        sampled = _metered(decoded, sampler, meter, cancel)
+        sampled = _metered(_sampled(decoded, sampler, cancel), meter)
         features = self._front_end.features(sampled, options, meter, cancel)
         candidates = Candidates(folder, sampler, features)
         for live in recognize(features, transcript):
@@ -109,18 +115,21 @@ def _open_front_end(folder: ModelFolder, sessions: Sessions) -> FrontEnd:
     return Hands(sessions, folder)
 
 
-def _metered(
-    decoded: Iterable[Frame], sampler: Sampler, meter: Meter, cancel: threading.Event | None
+def _sampled(
+    decoded: Iterable[Frame], sampler: Sampler, cancel: threading.Event | None
 ) -> Iterator[Frame]:
     """The frames at the model's rate. Few decoded ones can be many of those, and the reverse."""
 
-    def decoding() -> Iterator[Frame]:
-        for frame in decoded:
-            meter.lap("decode")
+    def until_cancelled(frames: Iterable[Frame]) -> Iterator[Frame]:
+        for frame in frames:
             stop_if(cancel)
             yield frame
 
-    for frame in sampler.sample(decoding()):
-        stop_if(cancel)
+    return until_cancelled(sampler.sample(until_cancelled(decoded)))
+
+
+def _metered(frames: Iterable[Frame], meter: Meter) -> Iterator[Frame]:
+    for frame in frames:
+        meter.lap("decode")
         meter.frames += 1
         yield frame

@@ -159,6 +159,12 @@ def test_threads_that_share_the_networks_get_the_same_rows(networks, signing, pl
             np.testing.assert_array_equal(rows, plain[: len(rows)])
 
 
+def test_being_shown_the_next_frame_early_changes_no_landmark(networks, signing):
+    frames = as_frames(signing)
+    early = list(map(Tracker(networks).track, frames, [*frames[1:], None], strict=True))
+    np.testing.assert_array_equal(early, track(networks, frames))
+
+
 def test_a_picture_that_does_not_change_runs_no_network(networks, signing, monkeypatch):
     first, *others = as_frames([signing[0]] * 30)
     tracker = Tracker(networks)

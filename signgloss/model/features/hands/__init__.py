@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 
 import numpy as np
 
+from signgloss.machine import usable_cores
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features import Features
 from signgloss.model.features.cascade import EVERY_FRAME
@@ -14,7 +16,7 @@ from signgloss.model.features.hands.tracker import Tracker
 from signgloss.model.folder import ModelFolder
 from signgloss.model.meter import Meter
 from signgloss.model.search.beam import Floats
-from signgloss.options import Options
+from signgloss.options import Options, StreamOptions
 from signgloss.video import Frame
 from signgloss.video.finder import View
 
@@ -31,14 +33,27 @@ class Hands:
         meter: Meter,
         cancel: threading.Event | None = None,
     ) -> Features:
-        return _HandFeatures(frames, Tracker(self.networks, options.crop), self._sessions, meter)
+        # A stream cannot wait for its next frame.
+        waits = usable_cores() > 1 and not isinstance(options, StreamOptions)
+        pairs = _with_next(frames) if waits else zip(frames, repeat(None))
+        return _HandFeatures(pairs, Tracker(self.networks, options.crop), self._sessions, meter)
+
+
+def _with_next(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Frame | None]]:
+    frame = next(frames := iter(frames), None)
+    while frame:
+        yield frame, (frame := next(frames, None))
 
 
 class _HandFeatures(Features):
     """The frame encoder is given each frame's landmarks and those of the frame before."""
 
     def __init__(
-        self, frames: Iterable[Frame], tracker: Tracker, sessions: Sessions, meter: Meter
+        self,
+        frames: Iterable[tuple[Frame, Frame | None]],
+        tracker: Tracker,
+        sessions: Sessions,
+        meter: Meter,
     ) -> None:
         super().__init__(sessions, EVERY_FRAME, meter)
         self._source, self._tracker = frames, tracker
@@ -48,8 +63,8 @@ class _HandFeatures(Features):
 
     def __iter__(self) -> Iterator[int]:
         before = None
-        for frame in self._source:
-            row = self._tracker.track(frame)
+        for frame, upcoming in self._source:
+            row = self._tracker.track(frame, upcoming)
             self._waiting.append((row, row if before is None else before))
             before, self.views = row, [View(0, self._tracker.region)]
             self.meter.watch(frame, row)

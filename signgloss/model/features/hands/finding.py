@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -57,9 +58,10 @@ class ArmFinder(_Finder):
         self._pose = pose
         chest = complex(pose.places[11:13].mean()) + 0.3j * pose.shoulders
         self._remember(picture, time, Square(chest, 3.5 * pose.shoulders))
-        for side in SIDES:
-            if side in unsettled or self._arm_has_left(pose, side):
-                self._keep(picture, pose, side, self._find_on_arm(picture, pose, side))
+        sought = [side for side in SIDES if side in unsettled or self._arm_has_left(pose, side)]
+        guesses = self._networks.each(partial(self._at_wrist, picture, pose), sought)
+        for side, hand in zip(sought, guesses, strict=True):
+            self._keep(picture, pose, side, hand or self._near_wrist(picture, pose, side))
         left, right = self._pair.hands
         if left and right and self._pair.are_one():
             left_fits = left.fit - pose.gap(LEFT, left) > right.fit - pose.gap(RIGHT, right)
@@ -85,19 +87,20 @@ class ArmFinder(_Finder):
         watched = self._pair.snapshots[side]
         return not watched or abs(watched.square.centre - pose.knuckles(side)) > pose.shoulders / 4
 
-    def _find_on_arm(self, picture: Picture, pose: Pose, side: int) -> Hand | None:
-        """Try ever dearer guesses."""
-        if pose.hangs(side):
+    def _at_wrist(self, picture: Picture, pose: Pose, side: int) -> Hand | None:
+        if not _in_view(picture, pose, side, 0.1):
             return None
         wrist, knuckles = pose.wrist(side), pose.knuckles(side)
-        visibility, last = pose.visibility[15 + side], self._pair.hands[side]
-        hand = None
-        if picture.holds(knuckles, 0.05 * pose.shoulders) and visibility > 0.1:
-            size = max(5.4 * abs(knuckles - wrist), pose.shoulders)
-            rough = Square.pointing(knuckles, knuckles - wrist, size).raised(0.04)
-            hand = self._pair.read(picture, self._networks.recrop(picture, rough, side), side)
-            if not hand and visibility > 0.5:
-                hand = self._find_palm(picture, pose, side)
+        size = max(5.4 * abs(knuckles - wrist), pose.shoulders)
+        rough = Square.pointing(knuckles, knuckles - wrist, size).raised(0.04)
+        return self._pair.read(picture, self._networks.recrop(picture, rough, side), side)
+
+    def _near_wrist(self, picture: Picture, pose: Pose, side: int) -> Hand | None:
+        """By its palm, or else where it last was."""
+        if pose.hangs(side):
+            return None
+        last = self._pair.hands[side]
+        hand = self._find_palm(picture, pose, side) if _in_view(picture, pose, side, 0.5) else None
         if not hand and last and pose.gap(side, last) < _OFF_ARM:
             hand = self._pair.read(picture, last.square, side)
         return hand
@@ -179,6 +182,12 @@ class PalmFinder(_Finder):
         if self._doubt > _SWAP_AT:
             self._doubt = 0
             self._pair.swap()
+
+
+def _in_view(picture: Picture, pose: Pose, side: int, least: float) -> bool:
+    """Whether a raised hand is, with more than that visibility."""
+    inside = picture.holds(pose.knuckles(side), 0.05 * pose.shoulders)
+    return bool(inside and pose.visibility[15 + side] > least and not pose.hangs(side))
 
 
 def _is_of(palm: Square, hand: Hand | None) -> bool:

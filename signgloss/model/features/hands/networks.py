@@ -4,14 +4,16 @@ The anchors and the rules for framing are those that the networks were trained w
 2020, "MediaPipe Hands"; Bazarevsky et al. 2020, "BlazePose").
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
 from signgloss.errors import ModelError
+from signgloss.machine import usable_cores
 from signgloss.model.engine.runtime import Graph, Hardware
 from signgloss.model.features.hands.picture import Picture, Places, Square
 from signgloss.model.search.beam import Floats
@@ -91,15 +93,35 @@ class Detection:
     places: Places
 
 
+@dataclass(frozen=True)
+class Started[Found]:
+    work: Callable[[], Found]
+    future: Future[Found]
+
+    def result(self) -> Found:
+        """If no thread has been free for it, it is done here."""
+        return self.work() if self.future.cancel() else self.future.result()
+
+
 class Networks:
     """Loaded once, and shared by any number of trackers and threads."""
 
-    def __init__(
-        self, files: Mapping[str, Path | bytes], device: Hardware, *, threads: int = 1
-    ) -> None:
+    def __init__(self, files: Mapping[str, Path | bytes], device: Hardware) -> None:
         if missing := [name for name in GRAPHS if name not in files]:
             raise ModelError(f"the model lacks its landmark networks: {', '.join(missing)}")
-        self._graphs = {name: Graph(files[name], device, threads=threads) for name in GRAPHS}
+        # The pose is read in the background, while the others are waited for.
+        threads = dict.fromkeys(GRAPHS, min(2, usable_cores())) | {POSE: 1}
+        self._graphs = {name: Graph(files[name], device, threads=threads[name]) for name in GRAPHS}
+        self._pool = ThreadPoolExecutor(usable_cores(), "signgloss-landmarks")
+
+    def start[Found](self, work: Callable[[], Found]) -> Started[Found]:
+        """One small network does not keep two cores busy, so another runs beside it."""
+        return Started(work, self._pool.submit(work))
+
+    def each[Found](self, work: Callable[[int], Found], sides: Sequence[int]) -> list[Found]:
+        """What `work` gives for each of the sides, which must not depend on each other."""
+        others = [self.start(partial(work, side)) for side in sides[1:]]
+        return [*map(work, sides[:1]), *(each.result() for each in others)]
 
     def faces(self, picture: Picture, square: Square) -> list[Detection]:
         """The places are the right and left eye, nose, mouth, and right and left ear."""

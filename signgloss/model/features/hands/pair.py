@@ -1,6 +1,7 @@
 """The left and the right hand, as last seen."""
 
 from dataclasses import replace
+from functools import partial
 
 from signgloss.model.features.hands.networks import SIDES, Hand, Networks
 from signgloss.model.features.hands.picture import Picture, Snapshot, Square
@@ -24,13 +25,18 @@ class Pair:
 
     def follow(self, picture: Picture) -> list[int]:
         """Read the hands that moved a little. Returns the sides that must be found anew."""
-        unsettled = [side for side in SIDES if not self._follow(picture, side)]
+        stirred = [side for side in SIDES if not self._is_still(picture, side)]
+        moved = [side for side in stirred if self.hands[side]]
+        found = zip(moved, self._networks.each(partial(self._follow, picture), moved), strict=True)
+        unsettled = sorted({*stirred} - {side for side, followed in found if followed})
         return list(SIDES) if self.are_one() else unsettled
+
+    def _is_still(self, picture: Picture, side: int) -> bool:
+        snapshot = self.snapshots[side]
+        return bool(snapshot and snapshot.changed(picture).mean() < _STILL)
 
     def _follow(self, picture: Picture, side: int) -> bool:
         last, snapshot = self.hands[side], self.snapshots[side]
-        if snapshot and snapshot.changed(picture).mean() < _STILL:
-            return True
         if not (last and snapshot):
             return False
         shift, unlike = snapshot.shift(picture)

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from signgloss.model.features.hands.networks import Detection, Networks, Pose
+from signgloss.model.features.hands.networks import Detection, Networks, Pose, Started
 from signgloss.model.features.hands.picture import Picture, Snapshot, Square
 
 # The face detector misses a face that is small in its square, so it is shown smaller tiles next.
@@ -31,6 +32,7 @@ class Signer:
         self._searched: Snapshot | None = None
         self._next_search = -math.inf
         self._failures = 0
+        self._started: dict[tuple[Picture, Square], Started[Pose | None]] = {}
 
     def search(self, picture: Picture, time: float) -> bool:
         """Look for a signer, or a nearer one, if it is time to. True if one is taken up."""
@@ -50,9 +52,15 @@ class Signer:
         self._next_search = time + _SEARCH_EVERY_SECONDS * (1 if self.pose else self._failures / 4)
         return found
 
-    def follow(self, picture: Picture) -> None:
+    def follow(self, picture: Picture, upcoming: Picture | None) -> None:
+        """One who moves tends to go on, so the next pose is read while these hands are."""
         if self.pose:
-            self.pose = self._pose_in(picture, self.pose.square)
+            ready = self._started.pop((picture, self.pose.square), None)
+            self.pose = ready.result() if ready else self._pose_in(picture, self.pose.square)
+        self._started.clear()
+        if self.pose and upcoming:
+            task = upcoming, self.pose.square
+            self._started[task] = self._networks.start(partial(self._pose_in, *task))
         if not self.pose:
             self._searched, self._next_search = None, -math.inf
 

@@ -29,26 +29,31 @@ class Tracker:
     def __init__(self, networks: Networks, crop: Box | None = None) -> None:
         self._networks = networks
         self._crop = crop
-        self._viewer: Viewer | None = None
+        self._upcoming: tuple[Frame, Picture] | None = None
         self._extent = 0j
 
-    def track(self, frame: Frame) -> layout.Row:
+    def track(self, frame: Frame, upcoming: Frame | None = None) -> layout.Row:
+        """Given the next frame too, it finds the same landmarks sooner on a spare core."""
         picture = self._show(frame)
+        self._upcoming = (upcoming, self._viewer.show(upcoming)) if upcoming else None
         if self._signer.search(picture, frame.time):
             self._forget_hands()
             self._arms.find(picture, frame.time, self._signer.pose, SIDES)
         else:
             unsettled = self._pair.follow(picture)
             if self._signer.pose and self._arms.is_due(picture, frame.time, unsettled):
-                self._signer.follow(picture)
+                self._signer.follow(picture, self._upcoming[1] if self._upcoming else None)
                 self._arms.find(picture, frame.time, self._signer.pose, unsettled)
             if not self._signer.pose:
                 self._palms.find(picture, frame.time, unsettled)
         return _row(self._pair.hands, self._signer.pose)
 
     def _show(self, frame: Frame) -> Picture:
-        self._viewer = self._viewer or Viewer(frame, self._crop)
-        picture, self.region = self._viewer.show(frame), self._viewer.region
+        if not self._extent:
+            self._viewer = Viewer(frame, self._crop)
+            self.region = self._viewer.region
+        shown = self._upcoming
+        picture = shown[1] if shown and shown[0] is frame else self._viewer.show(frame)
         # Places outlast a change of size, but not one of shape.
         if abs(picture.extent - self._extent) > 0.02 * abs(picture.extent):
             self._extent, self._signer = picture.extent, Signer(self._networks)

@@ -24,7 +24,7 @@ from signgloss.video import Frame, InputSpec, Sampler, Source, decode
 from signgloss.video.limits import Limits
 from signgloss.video.stream import Picture, decode_stream
 
-_FRAMES_AHEAD = 2
+_FRAMES_AHEAD, _LARGE_FRAME_BYTES = 2, 200_000
 
 
 class Recognizer:
@@ -81,7 +81,7 @@ class Recognizer:
         sampler = Sampler(folder.card.input.fps, options, self._limits)
         with (
             closing(decode(video, options, sampler.fps, self._limits, sampler.needs)) as decoded,
-            closing(in_background(_sampled(decoded, sampler, cancel), _FRAMES_AHEAD)) as sampled,
+            closing(_read_ahead(_sampled(decoded, sampler, cancel))) as sampled,
         ):
             frames = _metered(sampled, meter)
             features = self._front_end.features(frames, options, meter, cancel)
@@ -126,6 +126,12 @@ def _sampled(
             yield frame
 
     return until_cancelled(sampler.sample(until_cancelled(decoded)))
+
+
+def _read_ahead(frames: Iterator[Frame]) -> Generator[Frame]:
+    """Large frames are decoded while earlier ones are looked at. Small ones would lose by it."""
+    yield (first := next(frames))
+    yield from in_background(frames, _FRAMES_AHEAD) if first.bytes > _LARGE_FRAME_BYTES else frames
 
 
 def _metered(frames: Iterable[Frame], meter: Meter) -> Iterator[Frame]:

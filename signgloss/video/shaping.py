@@ -98,9 +98,9 @@ class Shaper:
         wanted = self.bounds if region is None or region == self.region else region
         box = self._stored(frame, wanted, self._aspect)
         with self._named_errors(frame):
-            scaled = self._shaping.scale(
-                frame, box, (side, side), "rgb48le" if hdr else pixel_format
-            )
+            # FFmpeg writes the same values three times as fast to planes as to packed pixels.
+            planar = "rgb48le" if hdr else "gray" if self.spec.grey else "gbrp"
+            scaled = self._shaping.scale(frame, box, (side, side), planar)
             pixels: NDArray[Any] = scaled.to_ndarray()
             if hdr:
                 mapper = tone_mapper(transfer, side, pixel_format)

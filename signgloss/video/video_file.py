@@ -2,8 +2,9 @@
 
 import io
 import math
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
@@ -92,12 +93,13 @@ class VideoFile:
         start = max(excerpt.start, opening.time)
         # Planning reads every packet, which each of a long video's excerpts would repeat.
         whole = not excerpt.start and excerpt.end is None
+        may_be_too_long = (excerpt.end or math.inf) - start > limits.seconds
         if needs and whole and worth_planning(self._container, self._stream, first, fps):
-            with self._packets_ahead() as packets:
+            with self._packets_ahead(clock.ticks(start)) as packets:
                 self._spare |= spare_ticks(packets, clock.since_first_picture, needs, limits.fps)
+                may_be_too_long = next(packets, None) is not None
         if start > opening.time + 1:
             pictures = self._seek(clock, start) or pictures
-        may_be_too_long = (excerpt.end or math.inf) - start > limits.seconds
         landed = math.inf
         for frame in map(clock.stamp, pictures):
             if frame.picture.pts != frame.picture.best_effort_timestamp:
@@ -105,7 +107,8 @@ class VideoFile:
             landed = min(landed, frame.time)
             limits.check_skipped(start - landed)
             if may_be_too_long and frame.time > start + _LOOK_AHEAD_AFTER_SECONDS:
-                self._look_ahead(clock.ticks(start))
+                with self._packets_ahead(clock.ticks(start)) as packets:
+                    deque(packets, maxlen=0)
                 may_be_too_long = False
             yield frame
 
@@ -158,17 +161,19 @@ class VideoFile:
                 yield from decode_packet(decoder, packet, self._limits, self._memory)
         yield from decode_packet(decoder, None, self._limits, self._memory)
 
-    def _look_ahead(self, start: int) -> None:
-        """Refuse a long video by its packets' times, without first recognising an hour of it."""
-        with self._packets_ahead() as packets:
+    @contextmanager
+    def _packets_ahead(self, start: int) -> Iterator[Iterator[av.Packet[Any]]]:
+        """They refuse a long video by their times, without first recognising an hour of it."""
+
+        def within_limit(packet: av.Packet[Any]) -> av.Packet[Any]:
+            if packet.pts is not None and packet.time_base and not packet.is_discard:
+                self._limits.check_length((packet.pts - start) * float(packet.time_base))
+            return packet
+
+        with _second_reading(self._file, self._head, self._limits) as packets:
             if self._is_broadcast:
                 packets = (packet for packet, _ in Timeline().placed(packets))
-            for packet in packets:
-                if packet.pts is not None and packet.time_base and not packet.is_discard:
-                    self._limits.check_length((packet.pts - start) * float(packet.time_base))
-
-    def _packets_ahead(self) -> AbstractContextManager[Iterator[av.Packet[Any]]]:
-        return _second_reading(self._file, self._head, self._limits)
+            yield map(within_limit, packets)
 
 
 @contextmanager

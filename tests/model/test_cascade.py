@@ -10,6 +10,7 @@ from support import (
     changed_demo,
     pictures_of,
     serving,
+    write_frames,
     write_video,
 )
 
@@ -106,3 +107,14 @@ def test_no_frame_is_encoded_twice_where_windows_overlap(skipping, demo, tmp_pat
         result = recognizer.recognize(video, meter=(meter := Meter()))
         assert result.text == " ".join([SAMPLE_TEXT] * 12)
         assert meter.encoded <= most <= meter.frames
+
+
+def test_a_picture_in_which_nothing_has_changed_is_not_encoded_again(demo, tmp_path):
+    pictures = pictures_of(SAMPLE)
+    flicker = [pictures[-1].clip(0, 250) + at % 2 for at in range(1, 31)]
+    video = write_frames(tmp_path / "frames", [*pictures, *flicker, *flicker[-1:] * 20])
+    for cascade, most in ((True, len(pictures) + 1), (False, len(pictures) + 30)):
+        result = demo.recognize(video, fps=10, cascade=cascade, meter=(meter := Meter()))
+        assert result.text == SAMPLE_TEXT
+        assert meter.encoded <= most
+    assert meter.encoded == most

@@ -47,9 +47,12 @@ class Graph:
         *,
         threads: int = 1,
         simulate_int8: bool = False,
+        channels_last: bool = False,
     ) -> None:
         """A session keeps the bytes that it is given, so a large graph is better given by path."""
-        self._session = open_session(graph, device, threads=threads, simulate_int8=simulate_int8)
+        self._session = open_session(
+            graph, device, threads=threads, simulate_int8=simulate_int8, channels_last=channels_last
+        )
         self._device = device
         # A card without kernels can open a session, and fail only when it first runs.
         self._advice = f". CUDA needs {_CUDA_NEEDS}" if device == "cuda" else ""
@@ -93,11 +96,17 @@ def import_runtime() -> Any:
 
 
 def open_session(
-    graph: Path | bytes, device: Hardware, *, threads: int = 1, simulate_int8: bool = False
+    graph: Path | bytes,
+    device: Hardware,
+    *,
+    threads: int = 1,
+    simulate_int8: bool = False,
+    channels_last: bool = False,
 ) -> Any:
     """A session that is on `device` and stays there.
 
     Simulated int8 is fp32 arithmetic on the rounded values. CUDA has no other way to run it.
+    `channels_last` is the layout that a GPU's tensor cores want for fp16 convolutions.
     """
     runtime = import_runtime()
     if isinstance(graph, Path) and os.fsencode(graph) != str(graph).encode(errors="replace"):
@@ -110,20 +119,21 @@ def open_session(
     if simulate_int8 or device == "cuda":
         options.add_session_config_entry("session.disable_quant_qdq", "1")
     if device == "cuda":
-        return _open_on_cuda(runtime, graph, options)
+        return _open_on_cuda(runtime, graph, options, channels_last)
     try:
         return runtime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=0)
     except Exception as error:
         raise ModelError(f"ONNX Runtime cannot load the model: {error}") from None
 
 
-def _open_on_cuda(runtime: Any, graph: Path | bytes, options: Any) -> Any:
+def _open_on_cuda(runtime: Any, graph: Path | bytes, options: Any, channels_last: bool) -> Any:
     if not has_cuda_build():
         raise DeviceError("CUDA needs onnxruntime-gpu; install signgloss with [gpu], not [cpu]")
     _load_cuda_libraries()
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     # TF32 would round what we report as fp32 to the ten bits of fp16.
-    providers = [(_CUDA, {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": "0"})]
+    settings = {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": "0"}
+    providers = [(_CUDA, settings | {"prefer_nhwc": str(int(channels_last))})]
     try:
         # With fallback, a failure here or in any later run would move the session to the CPU.
         session = runtime.InferenceSession(graph, options, providers, enable_fallback=0)

@@ -62,7 +62,8 @@ class Sessions:
         self.chunk_frames = max(shapes, default=3)
         self.workers = 1 if device == "cuda" else usable_cores()
         folder = self._folder
-        open_encoder = partial(Graph, folder.verified(encoder_file(precision)), device)
+        path = folder.verified(encoder_file(precision))
+        open_encoder = partial(Graph, path, device, channels_last=precision == "fp16")
         first = open_encoder()
         self._encoder: Encoder = first
         self._blank_input = first.blank_input()

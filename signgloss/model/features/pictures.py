@@ -2,8 +2,9 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from signgloss.options import Options, StreamOptions
 from signgloss.video import Frame, InputSpec, Pixels
 from signgloss.video.finder import Finder, Shot
 from signgloss.video.framing import Framing
+
+# In grey levels. A picture with no pixel further from the last one encoded shares its features.
+_UNCHANGED = 3
 
 
 class Pictures:
@@ -37,6 +41,7 @@ class Pictures:
         follow = finder.follow_live if isinstance(options, StreamOptions) else finder.follow
         shots = follow(_watched(frames, meter))
         features = _PictureFeatures(shots, self._spec, self._sessions, cascade, meter, cancel)
+        features.unchanged = _UNCHANGED if options.cascade else 0
         features.views = finder.views
         return features
 
@@ -46,6 +51,19 @@ def _watched(frames: Iterable[Frame], meter: Meter) -> Iterator[Frame]:
         meter.watch(frame, None)
         yield frame
         meter.lap("scale")
+
+
+@dataclass
+class _Encoding:
+    """Of a picture, and of those after it in which nothing has changed."""
+
+    features: Floats | None = None
+
+
+def _differs(one: Pixels, other: Pixels, by: int) -> bool:
+    # A few rows nearly always settle it.
+    parts = ((one[::step], other[::step]) for step in (16, 1))
+    return any((np.maximum(a, b) - np.minimum(a, b)).max() > by for a, b in parts)
 
 
 class _PictureFeatures(Features):
@@ -63,9 +81,11 @@ class _PictureFeatures(Features):
         super().__init__(sessions, cascade, meter)
         self._source, self._spec, self._cancel = shots, spec, cancel
         self._waiting: dict[int, Shot | Pixels] = {}
-        self._chunk: dict[int, Pixels] = {}
-        self._running: deque[tuple[list[int], Future[Floats]]] = deque()
-        self._features: dict[int, Floats] = {}
+        self._chunk: list[tuple[_Encoding, Pixels]] = []
+        self._running: deque[tuple[Sequence[_Encoding], Future[Floats]]] = deque()
+        self._encodings: dict[int, _Encoding] = {}
+        self._last: tuple[_Encoding, Pixels] | None = None
+        self.unchanged = 0
         self._forgotten = 0
 
     def __iter__(self) -> Iterator[int]:
@@ -88,12 +108,12 @@ class _PictureFeatures(Features):
         self.meter.lap("sequence")
         self._start([number for number in frames if number in self._waiting])
         self._submit(leave_running=0)
-        return np.stack([self._features[number] for number in frames])
+        return np.array([self._encodings[number].features for number in frames])
 
     def forget(self, before: int) -> None:
         for number in range(self._forgotten, before):
             self._waiting.pop(number, None)
-            self._features.pop(number, None)
+            self._encodings.pop(number, None)
         self._forgotten = before
 
     def _picture(self, shot: Shot) -> Pixels:
@@ -104,18 +124,23 @@ class _PictureFeatures(Features):
     def _start(self, numbers: Iterable[int]) -> None:
         for number in numbers:
             waiting = self._waiting.pop(number)
-            self._chunk[number] = self._picture(waiting) if isinstance(waiting, Shot) else waiting
+            picture = self._picture(waiting) if isinstance(waiting, Shot) else waiting
+            if not self._last or _differs(picture, self._last[1], self.unchanged):
+                self._last = _Encoding(), picture
+                self._chunk.append(self._last)
+            self._encodings[number] = self._last[0]
             if len(self._chunk) == self.sessions.chunk_frames:
                 # A short queue keeps every worker busy, and lets other videos take their turn.
                 self._submit(leave_running=3 * self.sessions.workers)
 
     def _submit(self, leave_running: int) -> None:
         stop_if(self._cancel)
-        if chunk := self._chunk:
-            self._chunk = {}
-            self.meter.encoded += len(chunk)
-            self._running.append((list(chunk), self.sessions.encode(np.stack([*chunk.values()]))))
+        if self._chunk:
+            (encodings, pictures), self._chunk = zip(*self._chunk, strict=True), []
+            self.meter.encoded += len(pictures)
+            self._running.append((encodings, self.sessions.encode(np.stack(pictures))))
         while len(self._running) > leave_running:
-            numbers, features = self._running.popleft()
-            self._features.update(zip(numbers, features.result(), strict=True))
+            waiting, running = self._running.popleft()
+            for encoding, features in zip(waiting, running.result(), strict=True):
+                encoding.features = features
         self.meter.lap("encode")

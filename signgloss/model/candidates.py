@@ -17,25 +17,64 @@ from signgloss.model.search.ranking import NOTHING, Ranking, Reading
 from signgloss.model.search.timing import STRIDE, Span, Spike, widen
 from signgloss.results import Candidate, Gloss, Judged, Result, Segment, Update
 from signgloss.video import Sampler
-from signgloss.video.finder import View
+from signgloss.video.signer.finder import View
 
 
-class Candidates:
+class _Candidates:
     """Of one video."""
 
     def __init__(self, folder: ModelFolder, video: Sampler, features: Features) -> None:
         self._folder, self._card = folder, folder.card
         self._video, self._features = video, features
         self._judge = Judge(folder.card, features.evidence)
+
+    def _marks(self, spans: Sequence[Span], views: Sequence[View]) -> Judged:
+        """The doubts that no confidence covers."""
+        unfamiliar = self._judge.is_unfamiliar(spans)
+        outside = any(view.misses_movement for view in views)
+        return Judged(
+            uncertain=unfamiliar or outside, unfamiliar=unfamiliar, movement_outside=outside
+        )
+
+    def _about_video(self) -> dict[str, Any]:
+        video = self._video
+        return {"model": self._folder.id, "duration": round(video.duration, 3), "size": video.size}
+
+    def _view_at(self, frame: int) -> View:
+        return self._views_in((frame, frame + 1))[0]
+
+    def _views_in(self, span: Span) -> Sequence[View]:
+        views = self._features.views
+        first, last = (
+            bisect_right(views, frame, key=lambda view: view.first) - 1
+            for frame in (span[0], max(span[0], span[1] - 1))
+        )
+        return views[first : last + 1]
+
+    def _seconds(self, frame: float) -> float:
+        return round(min(self._video.start + frame / self._video.fps, self._video.end), 3)
+
+    def _gloss(self, spike: Spike, span: Span, uncertain: bool) -> Gloss:
+        calibration, raw = self._card.calibration, spike.confidence
+        return Gloss(
+            gloss=self._folder.glosses[spike.label - 1],
+            start=self._seconds(span[0]),
+            end=self._seconds(span[1]),
+            confidence=round(calibration.gloss(raw) if calibration else raw, 4),
+            uncertain=uncertain,
+        )
+
+
+class RecordingCandidates(_Candidates):
+    def __init__(self, folder: ModelFolder, video: Sampler, features: Features) -> None:
+        super().__init__(folder, video, features)
         self._trusted: set[tuple[int, int]] = set()
         """The label and step of each gloss that is not uncertain. Their rivals always are."""
-        self._told = Judged(uncertain=False)
-        """The marks on a stream's final glosses so far."""
+        # Candidates differ in few glosses, and copies of the rest would be most of the memory.
+        self._shared = cache(self._gloss)
 
     def result(self, ranking: Ranking | PhraseRanking) -> Result:
         frames, best = self._features.frames, ranking.best
-        # Candidates differ in few glosses, and copies of the rest would be most of the memory.
-        self._shared = cache(self._gloss)
         segments = sorted(self._segments(ranking), key=lambda segment: segment.start)
         if not segments:
             marks = self._marks([], self._features.views)
@@ -108,6 +147,40 @@ class Candidates:
             region=self._view_at(frames.start).region,
         )
 
+    def _candidates(
+        self,
+        readings: Sequence[Reading],
+        frames: int,
+        before: Sequence[Spike],
+        after: Sequence[Spike],
+    ) -> list[Candidate]:
+        """`before` and `after` are the neighbouring glosses, which share the time between."""
+        card, candidates = self._card, []
+        scores, sentences = [r.score for r in readings], max(1, frames / card.sentence_frames)
+        confidences = sentence_confidences(scores, card.calibration, sentences)
+        for (score, _, spikes), confidence in zip(readings, confidences, strict=True):
+            spans = widen([*before, *spikes, *after], self._features.frames, card.gloss_frames)
+            glosses = [
+                self._shared(spike, span, spike[:2] not in self._trusted)
+                for spike, span in zip(spikes, spans[len(before) :], strict=False)
+            ]
+            candidates.append(
+                Candidate(
+                    text=" ".join(gloss.gloss for gloss in glosses),
+                    score=round(score, 4),
+                    confidence=round(confidence, 4),
+                    glosses=glosses,
+                )
+            )
+        return candidates
+
+
+class LiveCandidates(_Candidates):
+    def __init__(self, folder: ModelFolder, video: Sampler, features: Features) -> None:
+        super().__init__(folder, video, features)
+        self._told = Judged(uncertain=False)
+        """The marks on its final glosses so far."""
+
     def update(self, live: Live) -> Update:
         """The marks are about the stream's last sentence, and at its end about all of it."""
         frames, view, judge = self._features.frames, self._features.views[-1], self._judge
@@ -137,69 +210,6 @@ class Candidates:
             partial=partial,
             done=live.window.last,
         )
-
-    def _marks(self, spans: Sequence[Span], views: Sequence[View]) -> Judged:
-        """The doubts that no confidence covers."""
-        unfamiliar = self._judge.is_unfamiliar(spans)
-        outside = any(view.misses_movement for view in views)
-        return Judged(
-            uncertain=unfamiliar or outside, unfamiliar=unfamiliar, movement_outside=outside
-        )
-
-    def _about_video(self) -> dict[str, Any]:
-        video = self._video
-        return {"model": self._folder.id, "duration": round(video.duration, 3), "size": video.size}
-
-    def _view_at(self, frame: int) -> View:
-        return self._views_in((frame, frame + 1))[0]
-
-    def _views_in(self, span: Span) -> Sequence[View]:
-        views = self._features.views
-        first, last = (
-            bisect_right(views, frame, key=lambda view: view.first) - 1
-            for frame in (span[0], max(span[0], span[1] - 1))
-        )
-        return views[first : last + 1]
-
-    def _seconds(self, frame: float) -> float:
-        return round(min(self._video.start + frame / self._video.fps, self._video.end), 3)
-
-    def _gloss(self, spike: Spike, span: Span, uncertain: bool) -> Gloss:
-        calibration, raw = self._card.calibration, spike.confidence
-        return Gloss(
-            gloss=self._folder.glosses[spike.label - 1],
-            start=self._seconds(span[0]),
-            end=self._seconds(span[1]),
-            confidence=round(calibration.gloss(raw) if calibration else raw, 4),
-            uncertain=uncertain,
-        )
-
-    def _candidates(
-        self,
-        readings: Sequence[Reading],
-        frames: int,
-        before: Sequence[Spike],
-        after: Sequence[Spike],
-    ) -> list[Candidate]:
-        """`before` and `after` are the neighbouring glosses, which share the time between."""
-        card, candidates = self._card, []
-        scores, sentences = [r.score for r in readings], max(1, frames / card.sentence_frames)
-        confidences = sentence_confidences(scores, card.calibration, sentences)
-        for (score, _, spikes), confidence in zip(readings, confidences, strict=True):
-            spans = widen([*before, *spikes, *after], self._features.frames, card.gloss_frames)
-            glosses = [
-                self._shared(spike, span, spike[:2] not in self._trusted)
-                for spike, span in zip(spikes, spans[len(before) :], strict=False)
-            ]
-            candidates.append(
-                Candidate(
-                    text=" ".join(gloss.gloss for gloss in glosses),
-                    score=round(score, 4),
-                    confidence=round(confidence, 4),
-                    glosses=glosses,
-                )
-            )
-        return candidates
 
 
 def _length(spikes: Sequence[Spike]) -> int:

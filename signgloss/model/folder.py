@@ -16,7 +16,7 @@ from signgloss.model.search.confidence import Calibration, Doubt
 from signgloss.model.search.language_model import Fusion, LanguageModel
 from signgloss.results import ModelId
 from signgloss.video import Input, InputSpec
-from signgloss.video.framing import Framing
+from signgloss.video.signer.framing import Framing
 
 FORMAT = 2
 BUILT_IN = ("isl-emergency", "demo")

@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import Any
 
 from signgloss.machine import in_background
-from signgloss.model.candidates import Candidates
+from signgloss.model.candidates import LiveCandidates, RecordingCandidates
 from signgloss.model.engine.runtime import Device
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features import FrontEnd, stop_if
@@ -86,7 +86,7 @@ class Recognizer:
             frames = _metered(sampled, meter)
             features = self._front_end.features(frames, options, meter, cancel)
             *_, whole = recognize(features, recording)
-        return Candidates(folder, sampler, features).result(whole.ranking)
+        return RecordingCandidates(folder, sampler, features).result(whole.ranking)
 
     def stream(
         self,
@@ -104,7 +104,7 @@ class Recognizer:
         decoded = self._limits.checked(decode_stream(frames, sampler.fps, self._limits))
         sampled = _metered(_sampled(decoded, sampler, cancel), meter)
         features = self._front_end.features(sampled, options, meter, cancel)
-        candidates = Candidates(folder, sampler, features)
+        candidates = LiveCandidates(folder, sampler, features)
         for live in recognize(features, transcript):
             yield candidates.update(live)
 

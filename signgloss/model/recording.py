@@ -11,7 +11,7 @@ from signgloss.model.search.phrases import PhraseRanking
 from signgloss.model.search.ranking import Ranking, Stretch
 from signgloss.model.search.segments import Segments, overlap_steps, seam_risks
 from signgloss.model.search.timing import STRIDE
-from signgloss.video.finder import View
+from signgloss.video.signer.finder import View
 
 _WINDOW_IN_OVERLAPS = 4
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from signgloss.options import Excerpt
 from signgloss.video.decoding import Source, decode, first_picture_time
-from signgloss.video.finder import Finder
 from signgloss.video.frame import Frame, Input, InputSpec, LandmarkSpec, Pixels
 from signgloss.video.limits import Limits
 from signgloss.video.sampling import Sampler
 from signgloss.video.shaping import Shaper
+from signgloss.video.signer.finder import Finder
 
 __all__ = [
     "Finder",

@@ -12,11 +12,11 @@ import av
 
 from signgloss.errors import DamagedVideoError, VideoError
 from signgloss.options import Excerpt
+from signgloss.video.containers.passing_over import Needs
+from signgloss.video.containers.video_file import VideoFile
 from signgloss.video.frame import Frame
 from signgloss.video.frame_folder import decode_folder, folder_rate
 from signgloss.video.limits import Limits
-from signgloss.video.passing_over import Needs
-from signgloss.video.video_file import VideoFile
 
 Source = str | os.PathLike[str] | bytes | bytearray | IO[bytes]
 

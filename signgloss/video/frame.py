@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from signgloss.video.framing import Framing
+from signgloss.video.signer.framing import Framing
 
 Pixels = NDArray[np.uint8]
 

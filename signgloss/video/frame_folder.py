@@ -11,10 +11,10 @@ import av
 
 from signgloss.errors import DamagedVideoError, EmptyVideoError, OptionError, VideoError
 from signgloss.options import Excerpt
+from signgloss.video.containers.opening import allocation_cap, decode_packet
 from signgloss.video.frame import Frame
 from signgloss.video.limits import Limits
 from signgloss.video.memory import Memory
-from signgloss.video.opening import allocation_cap, decode_packet
 
 _Decoded = tuple[str, "av.Packet[Any]", av.VideoFrame]
 """The codec, the file as a packet, and the picture."""

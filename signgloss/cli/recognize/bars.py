@@ -15,8 +15,8 @@ from signgloss.model.meter import Meter, Watch
 from signgloss.model.recognizer import Recognizer
 from signgloss.options import Excerpt, Options
 from signgloss.results import Result
+from signgloss.video.containers.opening import open_container
 from signgloss.video.limits import Limits
-from signgloss.video.opening import open_container
 
 
 def with_bars(

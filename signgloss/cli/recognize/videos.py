@@ -14,8 +14,8 @@ from signgloss.corpus.prepare.folders import VIDEO_SUFFIX, files_under, visible
 from signgloss.corpus.prepare.lengths import folder_length
 from signgloss.errors import EmptyVideoError, NotVideoError, OptionError, VideoError, listed
 from signgloss.files import is_dir, is_file
+from signgloss.video.containers.opening import open_container, video_stream
 from signgloss.video.limits import Limits
-from signgloss.video.opening import open_container, video_stream
 
 # A corpus has millions of these, too many to look into.
 _PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g)", re.IGNORECASE)

@@ -9,10 +9,10 @@ from signgloss.corpus.prepare.draft import Length
 from signgloss.files import is_dir
 from signgloss.options import Excerpt
 from signgloss.video import InputSpec, read_pictures
+from signgloss.video.containers.opening import open_container, video_stream
 from signgloss.video.decoding import decode, named_errors
 from signgloss.video.frame_folder import folder_rate, frame_names
 from signgloss.video.limits import Limits
-from signgloss.video.opening import open_container, video_stream
 
 
 def folder_length(folder: Path, fps: float) -> Length:

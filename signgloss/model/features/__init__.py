@@ -15,7 +15,7 @@ from signgloss.model.meter import Meter
 from signgloss.model.search.beam import Floats
 from signgloss.options import Options
 from signgloss.video import Frame
-from signgloss.video.finder import View
+from signgloss.video.signer.finder import View
 
 
 class Features(ABC):

@@ -15,8 +15,8 @@ from signgloss.model.meter import Meter
 from signgloss.model.search.beam import Floats
 from signgloss.options import Options, StreamOptions
 from signgloss.video import Frame, InputSpec, Pixels
-from signgloss.video.finder import Finder, Shot
-from signgloss.video.framing import Framing
+from signgloss.video.signer.finder import Finder, Shot
+from signgloss.video.signer.framing import Framing
 
 # In grey levels. A picture with no pixel further from the last one encoded shares its features.
 _UNCHANGED = 3

@@ -13,8 +13,8 @@ from signgloss.progress import track
 from signgloss.training.data.corpus import Corpus
 from signgloss.training.recipe import Architecture
 from signgloss.video import Input, InputSpec, LandmarkSpec, read_frames
-from signgloss.video.finder import Finder
-from signgloss.video.framing import Framing, Place
+from signgloss.video.signer.finder import Finder
+from signgloss.video.signer.framing import Framing, Place
 
 _SURVEYED, _FRAMED = 32, 128
 # Finding landmarks is most of a request's time, and this rate shows the quickest ordinary signs.

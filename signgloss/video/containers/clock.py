@@ -4,7 +4,7 @@ import av
 from av.container import InputContainer
 
 from signgloss.errors import DamagedVideoError
-from signgloss.video.broadcast import BROADCAST, programme
+from signgloss.video.containers.broadcast import BROADCAST, programme
 from signgloss.video.frame import Frame
 
 # These time a picture as it leaves the decoder, which B-frames make late.

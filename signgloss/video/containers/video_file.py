@@ -17,7 +17,7 @@ from av.video.frame import PictureType
 from signgloss.errors import EmptyVideoError
 from signgloss.machine import usable_cores
 from signgloss.options import Excerpt
-from signgloss.video.broadcast import (
+from signgloss.video.containers.broadcast import (
     BROADCAST,
     Landmark,
     Timeline,
@@ -25,19 +25,24 @@ from signgloss.video.broadcast import (
     find_landmarks,
     read_broadcast,
 )
-from signgloss.video.clock import Clock
-from signgloss.video.declared_size import declared_size
-from signgloss.video.frame import Frame
-from signgloss.video.integrity import check_index, check_size, is_open_ended, whole_packets
-from signgloss.video.limits import Limits
-from signgloss.video.memory import Memory
-from signgloss.video.opening import (
+from signgloss.video.containers.clock import Clock
+from signgloss.video.containers.declared_size import declared_size
+from signgloss.video.containers.integrity import (
+    check_index,
+    check_size,
+    is_open_ended,
+    whole_packets,
+)
+from signgloss.video.containers.opening import (
     allocation_cap,
     decode_packet,
     open_container,
     video_stream,
 )
-from signgloss.video.passing_over import Needs, spare_ticks, worth_planning
+from signgloss.video.containers.passing_over import Needs, spare_ticks, worth_planning
+from signgloss.video.frame import Frame
+from signgloss.video.limits import Limits
+from signgloss.video.memory import Memory
 
 # Most videos are shorter, and never pay for a second pass.
 _LOOK_AHEAD_AFTER_SECONDS = 10

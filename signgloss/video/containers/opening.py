@@ -8,7 +8,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from signgloss.errors import DamagedVideoError, NotVideoError
-from signgloss.video.declared_size import ASF_SIGNATURE, MATROSKA_SIGNATURE
+from signgloss.video.containers.declared_size import ASF_SIGNATURE, MATROSKA_SIGNATURE
 from signgloss.video.limits import Limits
 from signgloss.video.memory import Memory
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from signgloss.options import Box
 from signgloss.video.frame import Frame, InputSpec, Pixels
-from signgloss.video.framing import BRIEF_SECONDS, Framing, Place
-from signgloss.video.movement import Changes, Spot, changes, locate, stays
 from signgloss.video.shaping import Shaper
+from signgloss.video.signer.framing import BRIEF_SECONDS, Framing, Place
+from signgloss.video.signer.movement import Changes, Spot, changes, locate, stays
 
 _GLANCES_A_SECOND = 5
 _PAST_SECONDS, _AHEAD_SECONDS, _AHEAD_BYTES = 10, 24, 48 << 20

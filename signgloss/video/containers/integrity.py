@@ -7,7 +7,7 @@ import av
 from av.container import InputContainer
 
 from signgloss.errors import DamagedVideoError
-from signgloss.video.declared_size import STREAMED_RIFF
+from signgloss.video.containers.declared_size import STREAMED_RIFF
 
 # After bad bytes these readers carry on from the next packet they recognise.
 _RESUMES = {"matroska,webm", "flv"}

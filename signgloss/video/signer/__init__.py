@@ -1,0 +1,1 @@
+"""Finding the signer by movement, and framing the picture as in training."""

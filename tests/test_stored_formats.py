@@ -63,6 +63,7 @@ def test_the_released_model_and_store_give_the_saved_glosses(released):
 def test_the_released_run_resumes_exports_and_can_be_trained_on(released, tmp_path):
     corpus, earlier = released / "corpus", Run(released / "run")
     plan, state = earlier.read_info().plan, earlier.read_state()
+    assert earlier.load_best("cma 1")
     # As if it had been stopped before its last stage.
     last = state.finished.pop()
     state.history = [epoch for epoch in state.history if epoch.stage != last]

@@ -96,9 +96,9 @@ class Live(ABC):
 class LiveGlosses(Live):
     """A gloss is final as soon as its step is settled."""
 
-    def __init__(self, footage: Footage, search: Search) -> None:
+    def __init__(self, footage: Footage, search: Search, merges_repeats: bool = False) -> None:
         super().__init__(footage)
-        self._search = search
+        self._search, self._merges_repeats = search, merges_repeats
 
     def stretches(self, log_probs: Floats, window: Window) -> Iterator[Stretch]:
         steps = self._fresh(log_probs, window)
@@ -113,5 +113,11 @@ class LiveGlosses(Live):
 
     def extend(self, stretch: Stretch) -> None:
         spikes = self._search(stretch)[0].spikes
-        self._settle(stretch.log_probs)
+        seam = self._settle(stretch.log_probs)
+        if self._merges_repeats and stretch.before:
+            # A merged repeat has no spike of its own, yet the pause is counted from its end.
+            last, span = self.recent[-1]
+            alone = min([seam, *(spike.start - stretch.start for spike in spikes[:1])])
+            for step in np.flatnonzero(stretch.log_probs[:alone].argmax(axis=1) == last.label):
+                self.recent[-1] = last._replace(end=stretch.start + int(step) + 1), span
         self._tell(spikes, sum(spike.start < self._settled for spike in spikes))

@@ -20,7 +20,7 @@ def new_recording(folder: ModelFolder, options: Options) -> Recording:
 def new_live(folder: ModelFolder, options: Options) -> Live:
     if ranking := _phrases(folder, options.model_copy(update={"top_k": 1})):
         return LivePhrases(folder.card, ranking)
-    return LiveGlosses(folder.card, _search(folder, options))
+    return LiveGlosses(folder.card, _search(folder, options), folder.card.merges_repeats)
 
 
 def _phrases(folder: ModelFolder, options: Options) -> PhraseRanking | None:

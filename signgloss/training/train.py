@@ -43,6 +43,8 @@ def train(
 
     Runs that are given the same `cache` decode the videos and train their common stages once.
     """
+    if cache and cache.resolve().is_relative_to(out.resolve()):
+        raise TrainingError("--cache is shared between runs, so it must lie outside --out")
     run = Run(out)
     # run.json is read first, because it says whether the checkpoint is in a format we know.
     began, corpus = run.began(), _opened(corpus, run)
@@ -55,7 +57,10 @@ def train(
                 for stage in stages(recipe):
                     trainer.run_stage(stage)
         except torch.OutOfMemoryError:
-            raise TrainingError("the GPU is out of memory; lower the stage's batch_size") from None
+            raise TrainingError(
+                "the GPU is out of memory. Give the run a GPU of its own, or lower the stage's "
+                "batch_size in a new run"
+            ) from None
     if not ((best := best_epoch(run.read_state().history)) and best.dev):
         return None
     say(f"Best dev WER {best.dev['wer']:.1f}%: {best}")
@@ -111,7 +116,7 @@ def open_trainer(
             network.spatial = convert_sync_batchnorm(network.spatial)
         network.eval().to(processes.device).spatial.to(memory_format=torch.channels_last)
         sample = torch.from_numpy(data.front_end.made_up())
-        most_frames = frames_that_fit(network.spatial, sample, processes.free_memory())
+        most_frames = frames_that_fit(network.spatial, sample, processes.memory())
         if processes.leads:
             run.write_info(
                 RunInfo(

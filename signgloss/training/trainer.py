@@ -52,14 +52,13 @@ class Trainer:
         checkpoints, state = self.checkpoints, self.checkpoints.state
         if name in state.finished:
             return None
-        begun = bool(state.epochs_of(name))
-        if self.cache.shared and not begun:
+        if self.cache.shared and not state.epochs_of(name):
             state.keys[name] = self._key(name)
         if not (self.cache.shared and name in state.keys):
             return self._train(name)
         with self.cache.entry("stages", state.keys[name]) as folder:
             shared = Run(folder)
-            if not begun and all(self.processes.gather(exists(shared.checkpoint))):
+            if all(self.processes.gather(exists(shared.checkpoint))):
                 say(f"{name}: taken from the cache")
                 checkpoints.take_over(name, shared)
             else:
@@ -143,7 +142,7 @@ class Trainer:
     def _encode_corpus(self, name: str, views: int) -> FeatureCache:
         data, processes, spatial = self.data, self.processes, self.network.spatial
         recipe, weights = self.recipe, checksum(serialised(spatial))
-        key = self.cache.key(name, views, recipe.seed, recipe.augment, weights)
+        key = self.cache.key(name, views, recipe.seed, recipe.model, recipe.augment, weights)
         counts = dict.fromkeys(data.train + data.scenes, views) | dict.fromkeys(data.dev, 1)
         with self.cache.entry("features", key) as folder:
             cache = FeatureCache(folder)

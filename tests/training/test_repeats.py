@@ -1,16 +1,19 @@
 """Merging equal neighbours: in every search, and only where dev says so."""
 
 from collections import defaultdict
+from functools import partial
 from itertools import groupby, product
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SAMPLES, changed_demo, pictures_of, spelling
+from support import FOOTAGE, SAMPLES, changed_demo, pictures_of, seen_by, spelling
 
 from signgloss import Recognizer
 from signgloss.evaluation.wer import Counts
+from signgloss.model.live import LiveGlosses
+from signgloss.model.recognition import Window, recognize
 from signgloss.model.search.allowed import Prefix
 from signgloss.model.search.beam import Merging, beam_search
 from signgloss.model.search.prefix_beam import continuations
@@ -53,6 +56,20 @@ def test_a_merged_gloss_lasts_through_its_repeats_and_goes_on_over_a_cut():
     stretch = Stretch(spelling([3, 0, 1, 0, 0, 1, 0, 2]), before=(3,))
     best = search(stretch, Options(), None, merges_repeats=True)[0]
     assert [spike[:3] for spike in best.spikes] == [(1, 2, 6), (2, 7, 8)]
+
+
+def test_a_stream_merges_repeats_that_last_longer_than_a_pause():
+    steps = spelling([*[1, 0, 0, 0] * 5, 2, 0, 0, 0, 0, 0])
+    numbers = np.arange(4 * len(steps), dtype=np.float32)[:, None]
+    seen = seen_by(None, numbers)
+    seen.log_probs = lambda frames: steps[frames.start // 4 : -(-frames.stop // 4)]
+    how = partial(search, options=Options(), fusion=None, merges_repeats=True)
+    live = LiveGlosses(FOOTAGE, how, merges_repeats=True)
+    live.windows = lambda _: (
+        Window(range(n), n == len(numbers)) for n in range(4, len(numbers) + 1, 4)
+    )
+    finals = [spike.label for each in recognize(seen, live) for spike, _ in each.final]
+    assert finals == [1, 2]
 
 
 def test_the_model_decides_for_recordings_streams_and_phrases(demo, tmp_path):

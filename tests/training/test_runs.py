@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file
-from support import COMMAND, TINY, tiny_recipe
+from support import COMMAND, TINY, counting, tiny_recipe, write_frames
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from signgloss import DeviceError, Recognizer, TrainingError
@@ -135,7 +135,14 @@ def test_ablations_that_share_a_cache_decode_and_train_their_common_stages_once(
     assert set(decoded) <= tested
     assert_same_run(tmp_path / "full", unbroken)
 
+    # One that was stopped in mid-stage takes the stage that another has finished since.
+    stopped = Run(shutil.copytree(tmp_path / "full", tmp_path / "stopped"))
+    state = stopped.read_state()
+    stopped.save_state(state.model_copy(update={"finished": [], "history": state.history[:1]}))
     trained.clear()
+    train(corpus, stopped.folder, recipe, cache=tmp_path / "cache")
+    assert (trained, log_of(stopped.folder)) == ([], log_of(unbroken))
+
     other = tiny_recipe(*SHORT, "refine.learning_rate=1e-3")
     train(corpus, tmp_path / "other", other, cache=tmp_path / "cache")
     assert trained == ["refine 1", "cma 1"]
@@ -147,6 +154,23 @@ def test_a_shared_cache_tells_other_pixels_in_files_of_the_same_name_and_size(co
     os.utime(copy / "videos/train_003.mp4")
     assert identities[0] == identities[1]
     assert len({*identities, open_corpus(copy).identity()}) == 3
+
+
+def test_features_are_not_shared_between_encoders_that_pool_differently(corpus, tmp_path):
+    for pooling in ("max", "mean"):
+        settings = "rounds=0", "warmup.frozen_views=1", "model.depth=3", f"model.pooling={pooling}"
+        train(corpus, tmp_path / pooling, tiny_recipe(*settings), max_steps=1, cache=tmp_path / "c")
+    assert log_of(tmp_path / "max")[0]["losses"] != log_of(tmp_path / "mean")[0]["losses"]
+
+
+def test_a_shared_cache_tells_frames_that_were_rewritten_in_place(tmp_path):
+    frames = write_frames(tmp_path / "frames", counting(3))
+    for split in ("train", "dev"):
+        (tmp_path / f"{split}.csv").write_text("video,fps,glosses\nframes,25,A\n")
+    before = open_corpus(tmp_path).identity()
+    for frame in frames.iterdir():
+        os.utime(frame, (1, 1))
+    assert open_corpus(tmp_path).identity() != before
 
 
 def test_a_second_run_waits_for_the_entry_that_another_is_making(tmp_path):
@@ -171,9 +195,14 @@ def test_a_finished_run_that_is_given_more_epochs_ends_as_a_longer_one(corpus, t
     for settings in (["cma.epochs=1"], ["cma.epochs=3"], ["cma.epochs=3", "rounds=2"]):
         train(corpus, tmp_path / "run", steady(*settings), max_steps=9)
     assert_same_run(tmp_path / "run", tmp_path / "long")
-    for epochs, cause in ((4, "cma 1 cannot be given more epochs"), (2, "another cma.epochs")):
+    for setting, cause in [
+        ("warmup.epochs=2", "warmup cannot be given more epochs"),
+        ("cma.epochs=2", "another cma.epochs"),
+    ]:
         with pytest.raises(TrainingError, match=cause):
-            train(corpus, tmp_path / "run", steady(f"cma.epochs={epochs}", "rounds=2"), max_steps=9)
+            train(
+                corpus, tmp_path / "run", steady("cma.epochs=3", "rounds=2", setting), max_steps=9
+            )
 
 
 def test_export_says_whose_weights_it_takes_and_can_take_a_stages(unbroken, tmp_path, said):

@@ -12,7 +12,8 @@ from support import counting, numbers, read, write_video
 
 from signgloss import DamagedVideoError
 from signgloss.options import Excerpt
-from signgloss.video import decode, video_file
+from signgloss.video import decode
+from signgloss.video.containers import video_file
 
 FPS, SECONDS = 25, 6
 KINDS = [

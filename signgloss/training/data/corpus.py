@@ -48,7 +48,10 @@ class Corpus:
         stamps = []
         for video in dict.fromkeys(videos):
             with suppress(OSError, ValueError):  # The corpus check names it.
-                stamps.append((video.resolve(), video.stat().st_mtime_ns))
+                # Frames that are rewritten in place leave their folder's time as it was.
+                frames = sorted(video.iterdir()) if is_dir(video) else []
+                times = [each.stat().st_mtime_ns for each in (video, *frames[:1], *frames[-1:])]
+                stamps.append((video.resolve(), times))
         return hashlib.sha256(ascii((self.fingerprint, stamps)).encode()).hexdigest()
 
     def warnings(self) -> Iterator[str]:

@@ -44,14 +44,16 @@ class Checkpoints:
             shared.save_checkpoint(state, network=self._network.state_dict())
 
     def take_over(self, name: str, shared: Run) -> None:
-        """As if this run had trained the stage."""
+        """As if this run had trained the stage, in place of any epochs of it that it has."""
         self._network.load_state_dict(shared.read_group("network"))
-        history = self.state.history
-        history += shared.read_state().history
+        earlier = [epoch for epoch in self.state.history if epoch.stage != name]
+        self.state.history = history = earlier + shared.read_state().history
         if self._history:
             _copy_alignment(name, shared, self.run)
-            if (best_epoch(history) or history[-1]).stage == name:
-                self.run.save_best(self._network)
+            best = (best_epoch(history) or history[-1]).stage
+            self.run.save_best(self._network if best == name else self.run.load_best(best))
+            self._history.close()
+            self._history = History(self.run.folder)
         self.finish_stage(name)
 
     def close(self) -> None:

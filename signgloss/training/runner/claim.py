@@ -36,8 +36,9 @@ def check_plan(run: Run, plan: Plan) -> list[str]:
         raise TrainingError(
             f"{run.folder} holds a run with another {', '.join(others)}; choose another --out"
         )
-    for stage in list(dict.fromkeys(epoch.stage for epoch in run.read_state().history))[:-1]:
-        if _epochs_setting(stage) in longer:
+    begun = list(dict.fromkeys(epoch.stage for epoch in run.read_state().history))
+    for stage in begun:
+        if _epochs_setting(stage) in {*longer} - {_epochs_setting(begun[-1])}:
             raise TrainingError(
                 f"{stage} cannot be given more epochs, since later stages of {run.folder} were "
                 "trained from it; choose another --out"

@@ -32,10 +32,10 @@ class Processes:
         """This process's part of its machine."""
         return max(1, usable_cores() // _on_this_machine())
 
-    def free_memory(self) -> int:
-        """In bytes: what its GPU has left, or its part of half the machine's."""
+    def memory(self) -> int:
+        """In bytes: its GPU's, or its part of half the machine's."""
         if self.device.type == "cuda":
-            return torch.cuda.mem_get_info(self.device)[0]
+            return torch.cuda.mem_get_info(self.device)[1]
         return usable_memory() // 2 // _on_this_machine()
 
     @property

@@ -12,6 +12,7 @@ _FREE_TO_CHANGE = {"pretrained", "frozen", "dropout"}
 _ROW_A_CLASS = ("sequence.classifier.", "sequence.conv_classifier.", "text.embedding.")
 # What the built-in recipes had in release 0.2.0, and what they have now.
 _REVISED: dict[str, tuple[object, object]] = {
+    "needs_gpu": (False, True),
     "model.backbone": ("resnet18.a1_in1k", "resnet18.tv_in1k"),
     "model.normalised_classifier": (False, True),
     "augment.stretch": (0.25, 0.4),

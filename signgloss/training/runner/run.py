@@ -111,13 +111,21 @@ class Run:
     def load_best(self, stage: str | None = None) -> Network:
         """Of the whole run, or of a finished stage."""
         info, path = self.read_info(), self._best_of(stage)
+        weights = None
         if stage and not exists(path):
-            raise TrainingError(f"{self.folder} has not kept the weights of {stage}")
+            # Release 0.2.0 kept only the run's best weights and its latest stage's.
+            history = self.read_state().history
+            if (best_epoch(history) or history[-1]).stage == stage:
+                path = self.best
+            elif history[-1].stage == stage:
+                path, weights = self.checkpoint, self.read_group("network")
+            else:
+                raise TrainingError(f"{self.folder} has not kept the weights of {stage}")
         if not exists(path):
             raise TrainingError(f"{self.folder} has no weights: it stopped in its first epoch")
         network = Network(info.plan.recipe.model.untrained(), len(info.vocabulary) + 1)
         try:
-            network.load_state_dict(load_file(path))
+            network.load_state_dict(weights or load_file(path))
         except (SafetensorError, RuntimeError) as error:
             raise TrainingError(f"{path} is damaged: {error}") from None
         return network.eval()

@@ -1,0 +1,139 @@
+"""Time and peak memory of each feature through each interface, on a clip and on ten of it.
+
+    python benchmarks/interfaces.py VIDEO MODEL... [--phrases FILE]
+
+Linux only. Each model gets a row for live video, and the first for phrases. Python and HTTP are
+timed once the model is loaded and warm; the command line is timed from its start.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import av
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support import COMMAND, serving
+
+from signgloss import Client, Recognizer
+from signgloss.model.folder import ModelFolder
+from signgloss.options import Excerpt
+from signgloss.video import read_frames
+from signgloss.video.stills import as_shown
+from signgloss.video.stream import as_file
+
+STREAMS = 4
+
+
+def repeated(video, times, path):
+    """The same packets, one copy after another."""
+    with av.open(path, "w") as out:
+        for copy in range(times):
+            with av.open(video) as source:
+                own = source.streams.video[0]
+                stream = out.streams.video[0] if copy else out.add_stream_from_template(own)
+                for packet in source.demux(own):
+                    if packet.size:
+                        packet.pts += copy * own.duration
+                        packet.dts += copy * own.duration
+                        packet.stream = stream
+                        out.mux(packet)
+    return path
+
+
+def task_of(model, video, feature, phrases):
+    """A function of a `Recognizer` or a `Client`."""
+    if feature != "live":
+        options = {"phrases": Path(phrases).read_text().splitlines()} if phrases else {}
+        return lambda recognizer: recognizer.recognize(video, **options)
+    fps = ModelFolder(model).card.input.fps
+    jpegs = [as_file(as_shown(frame)) for frame in read_frames(video, fps, Excerpt())]
+    return lambda recognizer: [*recognizer.stream((at / fps, x) for at, x in enumerate(jpegs))]
+
+
+def timed(task, recognizer):
+    began = time.perf_counter()
+    task(recognizer)
+    return time.perf_counter() - began
+
+
+def peak_megabytes(pid):
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) >> 10
+
+
+def in_python(model, video, feature, phrases):
+    task, recognizer = task_of(model, video, feature, phrases), Recognizer(model)
+    recognizer.recognize(video, end=1)
+    print(json.dumps([timed(task, recognizer), peak_megabytes("self")]))
+
+
+def through_python(*case):
+    command = [sys.executable, __file__, "--child", *map(str, case)]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def through_command_line(model, video, feature, phrases):
+    if feature == "live":
+        return None
+    command = [*COMMAND, "recognize", video, "--model", model]
+    began = time.perf_counter()
+    options = ["--phrases", phrases] if phrases else []
+    with subprocess.Popen([*command, *options], stdout=subprocess.DEVNULL) as process:
+        peak = 0
+        # A child's own rusage would start from this process's peak.
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2]
+            peak = int(status.split()[0]) >> 10 if status else peak
+            time.sleep(0.01)
+    if process.returncode:
+        sys.exit(f"recognize failed on {video}")
+    return time.perf_counter() - began, peak
+
+
+def through_http(model, video, feature, phrases):
+    task = task_of(model, video, feature, phrases)
+    with serving(model) as url, Client(url) as client:
+        client.recognize(video, end=1)
+        return timed(task, client), peak_megabytes(url.process.pid)
+
+
+def streams_held(model, video):
+    """The seconds of video that several unpaced streams get through in a second."""
+    task = task_of(model, video, "live", "")
+    with serving(model) as url, ThreadPoolExecutor(STREAMS) as pool:
+        task(Client(url))
+        began = time.perf_counter()
+        updates = list(pool.map(task, [Client(url) for _ in range(STREAMS)]))
+        rate = sum(each[-1].duration for each in updates) / (time.perf_counter() - began)
+        return f"{rate:.1f} streams at real speed, in {peak_megabytes(url.process.pid)} MB"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("video", type=Path, help="An MP4 of a few seconds.")
+    parser.add_argument("models", nargs="+")
+    parser.add_argument("--phrases", help="A list for the first model.")
+    arguments = parser.parse_args()
+    cases = [(model, feature, "") for model in arguments.models for feature in ("video", "live")]
+    if arguments.phrases:
+        cases.append((arguments.models[0], "phrases", arguments.phrases))
+    with tempfile.TemporaryDirectory() as scratch:
+        videos = arguments.video, repeated(arguments.video, 10, Path(scratch, "ten.mp4"))
+        print("| Feature | Python | Command line | HTTP |\n|---|---|---|---|")
+        for model, feature, phrases in cases:
+            cells = []
+            for through in (through_python, through_command_line, through_http):
+                found = filter(None, (through(model, v, feature, phrases) for v in videos))
+                cells.append("; ".join(f"{seconds:.2f} s, {peak} MB" for seconds, peak in found))
+            print(f"| {model}, {feature} | {' | '.join(cells)} |", flush=True)
+    for model in arguments.models:
+        print(f"{model}: {streams_held(model, arguments.video)}")
+
+
+if __name__ == "__main__":
+    in_python(*sys.argv[2:]) if sys.argv[1:2] == ["--child"] else main()

@@ -10,22 +10,28 @@ folder for other rooms. --results gets a file for each form, with each sentence'
 import argparse
 import io
 import json
+import random
 import time
+from contextlib import contextmanager
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
 
 import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from signgloss import Recognizer
+from signgloss import Recognizer, Result
 from signgloss.corpus.footage import look_at
 from signgloss.corpus.info import read_protocol
 from signgloss.corpus.manifest import read_manifest
 from signgloss.evaluation.wer import Counts, count_errors
 from signgloss.files import write_atomically
+from signgloss.model.features.evidence import Evidence
+from signgloss.model.folder import ModelFolder
 from signgloss.options import Excerpt
 from signgloss.video import read_frames
 
@@ -157,15 +163,65 @@ def answer(recognizer, video, live, **options):
     return [g.gloss for each in updates for g in each.final], updates[-1]
 
 
-def score(recognizer, sentences, form, arguments, *, finds):
-    """Save the form's results, and give its part of the table."""
+class Answer(NamedTuple):
+    form: str
+    wrong: bool
+    result: Result
+    signals: list
+
+    def is_marked(self, doubt, times):
+        """As it would be if the limits on surprise and dissent were so many times the model's."""
+        result, limits = self.result, (times * doubt.dissent, doubt.unexplained)
+        readings = [segment.candidates[0] for segment in result.segments]
+        return (
+            result.unfamiliar
+            or result.movement_outside
+            or any(
+                not r.glosses or -r.score > times * doubt.surprise * len(r.glosses)
+                for r in readings
+            )
+            or any(np.greater(each, limits).any() for each in self.signals)
+        )
+
+
+@contextmanager
+def noted_signals():
+    noted, measure = [], Evidence.signals
+
+    def note(*arguments):
+        noted.extend(found := measure(*arguments))
+        return found
+
+    with mock.patch.object(Evidence, "signals", note):
+        yield noted
+
+
+def print_marks(answers, doubt):
+    def shares(some, is_marked):
+        groups = ([is_marked(a) for a in some if a.wrong == wrong] for wrong in (True, False))
+        return " | ".join(f"{sum(marks)} of {len(marks)}" for marks in groups)
+
+    groups = answers, [each for each in answers if each.form == "as recorded"]
+    rules = {"as served": lambda each: each.result.uncertain}
+    for times in (0.25, 0.5, 1, 2, 4) if doubt else ():
+        rules[f"limits times {times}"] = partial(Answer.is_marked, doubt=doubt, times=times)
+    print("| Marked | Wrong | Right | Wrong, as recorded | Right, as recorded |")
+    for name, rule in rules.items():
+        print(f"| {name} | {' | '.join(shares(some, rule) for some in groups)} |")
+
+
+def score(recognizer, sentences, form, arguments, answers, *, finds):
+    """Save the form's results, add them to `answers`, and give its part of the table."""
     counts, lines, seconds, protocol = Counts(), [], 0, read_protocol(arguments.corpus)
     for number, sentence in sentences:
         video = video_of(sentence, number, form, arguments)
         began = time.process_time()
-        glosses, result = answer(recognizer, video, arguments.live, find_signer=finds)
+        with noted_signals() as signals:
+            glosses, result = answer(recognizer, video, arguments.live, find_signer=finds)
         seconds += time.process_time() - began
         counts += (own := count_errors(sentence.glosses, glosses, protocol))
+        if finds and not arguments.live:
+            answers.append(Answer(form, bool(own.errors), result, signals))
         about = {"id": sentence.id, "video": str(video), "form": form, "errors": own.errors}
         lines.append(about | {"reference": sentence.glosses, "read": glosses} | result.model_dump())
     if arguments.results:
@@ -193,12 +249,18 @@ def main():
     arguments = parser.parse_args()
     recognizer = Recognizer(arguments.model, device="cpu")
     sentences = [*enumerate(read_manifest(arguments.corpus / f"{arguments.split}.csv"))]
-    sentences = sentences[:: arguments.every]
+    # At random, since a manifest may list its signers in turn.
+    sentences = sorted(random.Random(0).sample(sentences, len(sentences) // arguments.every))
     print(f"{len(sentences)} sentences: WER, how many report movement outside, CPU ms for each")
+    answers = []
     for form in arguments.only:
         systems = (True, False) if arguments.centre else (True,)
-        cells = [score(recognizer, sentences, form, arguments, finds=each) for each in systems]
+        cells = [
+            score(recognizer, sentences, form, arguments, answers, finds=each) for each in systems
+        ]
         print(f"{form:20}", *cells, sep="   ", flush=True)
+    if answers:
+        print_marks(answers, ModelFolder(arguments.model).card.doubt)
 
 
 if __name__ == "__main__":

@@ -75,6 +75,7 @@ class Card(Footage):
     calibration: Calibration | None = None
     doubt: Doubt | None = None
     stillness: float = Field(FROZEN, ge=0, description="How much still hands change the features.")
+    least_white: int = Field(0, ge=0, le=255, description="A darker picture is brightened to this.")
     most_novelty: float | None = Field(None, description="Past this, a video is unfamiliar.")
     framing: Framing | None = Field(
         None, description="Of the training videos, to find a signer by."

@@ -90,7 +90,7 @@ def marks(paths, features):
 def test_a_gloss_is_doubted_beside_movement_with_no_gloss_but_not_beside_a_rest():
     moving = np.random.default_rng(0).normal(size=(48, 8))
     resting = np.concatenate([moving[:20], moving[[20] * 16], moving[36:]])
-    paths = [0, 1, 0, 0, 2, 0, 0, 0, 0, 0, 3, 0], [0, 0, 1, 0, 0, 0, 2, *[0] * 9, 3, 0, 0, 0]
+    paths = [0, 1, 0, 0, 2, 0, 0, 0, 0, 0, 3, 0], [0, 1, 0, 0, 0, 2, *[0] * 7, 3, 0, 0]
     assert marks(paths, moving)[0] == [False, True, True]
     assert marks(paths, resting)[0] == [False, False, False]
 
@@ -98,15 +98,15 @@ def test_a_gloss_is_doubted_beside_movement_with_no_gloss_but_not_beside_a_rest(
 def test_a_gloss_is_doubted_where_a_slower_reading_differs():
     moving, own = np.random.default_rng(0).normal(size=(36, 8)), [0, 1, 0, 0, 2, 0, 0, 3, 0]
     for last, expected in ((3, [False] * 3), (1, [False, False, True])):
-        slower = [0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 0, last, 0, 0, 0]
+        slower = [0, 1, 0, 0, 0, 2, 0, 0, 0, last, 0, 0]
         assert marks([own, slower], moving)[0] == expected
 
 
 def test_export_sets_each_limit_just_past_devs_right_answers():
     def right(gap):
         own = [0, 1, *[0] * gap, 2, 0]
-        slower = np.zeros(-(-int(1.6 * 4 * len(own)) // 4), int)
-        slower[[2, round(1.6 * (gap + 2))]] = 1, 2
+        slower = np.zeros(-(-int(1.3 * 4 * len(own)) // 4), int)
+        slower[[1, round(1.3 * (gap + 2))]] = 1, 2
         seen = marks([own, slower], np.random.default_rng(0).normal(size=(4 * len(own), 8)))[1]
         seen.sentence = type("Labelled", (), {"glosses": ("A", "B")})
         return seen

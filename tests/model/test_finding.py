@@ -7,6 +7,7 @@ from support import SAMPLE, SAMPLE_TEXT, SAMPLES, changed_demo, pictures_of, wri
 from signgloss import Recognizer
 from signgloss.evaluation.system import System
 from signgloss.options import Options
+from signgloss.video.exposure import brightened, least_white, white_of
 
 PICTURES = pictures_of(SAMPLE)
 CENTRE = (160, 0, 448, 448)
@@ -87,3 +88,21 @@ def test_results_saved_before_finding_came_were_of_the_centre(demo, tmp_path):
     # A model that cannot find the signer does the same either way.
     earlier = Recognizer(changed_demo(tmp_path / "earlier", framing=None))
     assert "find_signer" not in System.of(earlier, Options()).decoding
+
+
+def test_a_picture_darker_than_the_training_ones_is_brightened_and_others_are_left(tmp_path):
+    pictures = pictures_of(SAMPLE)
+    least = least_white(map(white_of, pictures))
+    assert all(brightened(each, least) is each for each in pictures)
+    assert white_of(brightened(pictures[0] // 3, least)) == pytest.approx(least, abs=1)
+    assert not brightened(0 * pictures[0], least).any()
+    dim = write_video(tmp_path / "dim.mp4", [each // 4 for each in pictures])
+    plain, brightening = (
+        Recognizer(changed_demo(tmp_path / f"m{n}", least_white=n)).recognize(dim)
+        for n in (0, least)
+    )
+    assert (brightening.text, brightening.unfamiliar, plain.unfamiliar) == (
+        SAMPLE_TEXT,
+        False,
+        True,
+    )

@@ -14,7 +14,7 @@ from signgloss.model.search.beam import BLANK, Floats
 from signgloss.model.search.timing import STRIDE, Span, Spike
 
 # The second opinion is the same features this many times slower, where a hurried sign shows.
-_SLOWER = 1.6
+_SLOWER = 1.3
 # The two readings may place a gloss this many steps apart and still agree.
 _REACH = 2
 
@@ -23,7 +23,7 @@ class Signals(NamedTuple):
     """About one gloss. More of either is worse."""
 
     dissent: float
-    """How sure a second reading is of something else there, from 0 to 1."""
+    """The chance that this reading or a second gives to something else there."""
     unexplained: float
     """The movement between it and a neighbour, in glosses. One is usual; two means a missed one."""
 
@@ -109,11 +109,18 @@ class Evidence:
 
 
 def _dissent(log_probs: Floats, slower: Floats) -> Floats:
-    """At each step, the most that either reading gives a gloss and the other does not nearby."""
+    """At each step, how far the two readings are from the likeliest path nearby.
+
+    Either may give a gloss that the path lacks, and the slower may lack one that it has.
+    """
     own, other = np.exp(log_probs[:, BLANK + 1 :]), np.zeros_like(log_probs[:, BLANK + 1 :])
     steps = (np.arange(len(slower)) / _SLOWER).round().astype(int).clip(max=len(own) - 1)
     np.maximum.at(other, steps, np.exp(slower[:, BLANK + 1 :]))
-    return np.asarray(np.max([own - _nearby(other), other - _nearby(own)], (0, 2), initial=0))
+    path = (log_probs.argmax(axis=1)[:, None] == np.arange(BLANK + 1, log_probs.shape[1])).astype(
+        np.float32
+    )
+    added, lacking = np.maximum(own, other) * (1 - _nearby(path)), path * (1 - _nearby(other))
+    return np.asarray(np.max([added, lacking], (0, 2), initial=0))
 
 
 def _nearby(probs: Floats) -> Floats:

@@ -15,6 +15,7 @@ from signgloss.model.meter import Meter
 from signgloss.model.search.beam import Floats
 from signgloss.options import Options, StreamOptions
 from signgloss.video import Frame, InputSpec, Pixels
+from signgloss.video.exposure import brightened
 from signgloss.video.signer.finder import Finder, Shot
 from signgloss.video.signer.framing import Framing
 
@@ -117,7 +118,7 @@ class _PictureFeatures(Features):
         self._forgotten = before
 
     def _picture(self, shot: Shot) -> Pixels:
-        picture = self._spec.centre(shot.picture())
+        picture = brightened(self._spec.centre(shot.picture()), self.sessions.card.least_white)
         self.meter.lap("scale")
         return picture
 

@@ -20,7 +20,7 @@ from signgloss.training.export.dev_set import DevSet, Seen
 _RIGHT_ONES_DOUBTED = 0.05
 _PAST_EACH_LIMIT, _FEWEST_RIGHT = 0.03, 10
 # Of surprise, dissent and unexplained movement, so that a small or easy dev sets no absurd limit.
-_LIMIT_RANGES = (0.1, 0.7), (0.7, 0.98), (1.4, 4)
+_LIMIT_RANGES = (0.06, 0.7), (0.35, 0.98), (1.4, 4)
 MOST_STILLNESS = 0.2
 
 

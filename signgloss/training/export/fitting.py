@@ -49,6 +49,7 @@ from signgloss.training.export.precisions import halve, quantise, write_probe
 from signgloss.training.export.stem import widen_stem
 from signgloss.training.repeats import should_merge
 from signgloss.video import InputSpec, Pixels
+from signgloss.video.exposure import least_white, white_of
 
 
 def fit(
@@ -89,7 +90,8 @@ def fit(
         (folder / LANGUAGE_MODEL).write_bytes(arpa.encode())
     # Encoding landmarks costs nothing beside finding them, and they look alike in any room.
     if isinstance(card.input, InputSpec):
-        dev, kept = _add_precisions(folder, front_end, train, dev["fp32"], encode_dev, compact)
+        sample = np.stack([*sample_inputs(front_end, train, videos=64, frames=4)])
+        dev, kept = _add_precisions(folder, front_end, sample, dev["fp32"], encode_dev, compact)
         familiar = _write_novelty(folder, dev[kept[0]].seen[0].sessions, front_end, train, mirrored)
         model = seal(
             folder,
@@ -97,6 +99,7 @@ def fit(
             cpu_precision=kept[0],
             framing=measure_framing(card.input, train),
             stillness=fit_stillness(familiar),
+            least_white=least_white(map(white_of, sample)),
             most_novelty=0.0,  # Any limit has the distances measured.
         )
         dev = _read_by(model, dev)
@@ -175,14 +178,13 @@ def _fit_on_dev(model: ModelFolder, dev: dict[Precision, DevSet]) -> dict[str, A
 def _add_precisions(
     folder: Path,
     front_end: FrontEnd,
-    train: Sequence[Sentence],
+    sample: Pixels,
     in_fp32: DevSet,
     encode_dev: Callable[[Precision], DevSet],
     compact: bool,
 ) -> tuple[dict[Precision, DevSet], list[Precision]]:
     """Dev as each encoder sees it, and those worth keeping, of which the first is the CPU's."""
     fp32, int8 = folder / encoder_file("fp32"), folder / encoder_file("int8")
-    sample = np.stack([*sample_inputs(front_end, train, videos=64, frames=4)])
     quantise(fp32, int8, track(sample, "calibrating int8"))
     widen_stem(int8)
     dev: dict[Precision, DevSet] = {"fp32": in_fp32, "int8": encode_dev("int8")}

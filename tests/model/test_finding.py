@@ -2,7 +2,15 @@
 
 import numpy as np
 import pytest
-from support import SAMPLE, SAMPLE_TEXT, SAMPLES, changed_demo, pictures_of, write_video
+from support import (
+    SAMPLE,
+    SAMPLE_TEXT,
+    SAMPLES,
+    changed_demo,
+    pictures_of,
+    write_frames,
+    write_video,
+)
 
 from signgloss import Recognizer
 from signgloss.evaluation.system import System
@@ -90,19 +98,18 @@ def test_results_saved_before_finding_came_were_of_the_centre(demo, tmp_path):
     assert "find_signer" not in System.of(earlier, Options()).decoding
 
 
-def test_a_picture_darker_than_the_training_ones_is_brightened_and_others_are_left(tmp_path):
+def test_a_picture_darker_than_the_training_ones_is_brightened_and_others_are_left(demo, tmp_path):
     pictures = pictures_of(SAMPLE)
     least = least_white(map(white_of, pictures))
     assert all(brightened(each, least) is each for each in pictures)
     assert white_of(brightened(pictures[0] // 3, least)) == pytest.approx(least, abs=1)
     assert not brightened(0 * pictures[0], least).any()
-    dim = write_video(tmp_path / "dim.mp4", [each // 4 for each in pictures])
-    plain, brightening = (
-        Recognizer(changed_demo(tmp_path / f"m{n}", least_white=n)).recognize(dim)
-        for n in (0, least)
+    dark = [each // 3 for each in pictures]
+    model = Recognizer(changed_demo(tmp_path / "model", least_white=255))
+    found, expected = (
+        model.recognize(write_frames(tmp_path / f"{gain}", [gain * each for each in dark]), fps=10)
+        for gain in (1, 2)
     )
-    assert (brightening.text, brightening.unfamiliar, plain.unfamiliar) == (
-        SAMPLE_TEXT,
-        False,
-        True,
-    )
+    assert found.text == SAMPLE_TEXT
+    assert found.candidates[0].score == pytest.approx(expected.candidates[0].score, abs=0.01)
+    assert found.candidates != demo.recognize(tmp_path / "1", fps=10).candidates

@@ -152,7 +152,9 @@ def test_a_stream_shows_glosses_early_and_makes_them_final_soon(demo, with_pause
     first = next(update for update in updates if update.partial)
     assert (first.final, first.duration < glosses[0].end + 1) == ([], True)
     assert [update.done for update in updates] == [False] * (len(updates) - 1) + [True]
-    assert (updates[-1].partial, meter.encoded) == ([], len(with_pauses))
+    changes = sum(not np.array_equal(*pair) for pair in pairwise(with_pauses))
+    assert (updates[-1].partial, meter.frames) == ([], len(with_pauses))
+    assert 0.9 * changes <= meter.encoded <= 1 + changes
 
 
 def test_the_client_streams_as_the_recognizer_does(url, demo):

@@ -33,10 +33,11 @@ class Processes:
         return max(1, usable_cores() // _on_this_machine())
 
     def memory(self) -> int:
-        """In bytes: its GPU's, or its part of half the machine's."""
+        """In bytes: its GPU's, or what its tensors may take of the machine's."""
         if self.device.type == "cuda":
             return torch.cuda.mem_get_info(self.device)[1]
-        return usable_memory() // 2 // _on_this_machine()
+        # The gaps in a heap of large tensors can come to twice the tensors.
+        return usable_memory() // 4 // _on_this_machine()
 
     @property
     def synchronise_norms(self) -> bool:

@@ -39,11 +39,12 @@ class Pictures:
     ) -> Features:
         cascade = self._cascade if options.cascade else EVERY_FRAME
         finder = Finder(self._spec, self._framing if options.find_signer else None, options.crop)
-        follow = finder.follow_live if isinstance(options, StreamOptions) else finder.follow
-        shots = follow(_watched(frames, meter))
-        features = _PictureFeatures(shots, self._spec, self._sessions, cascade, meter, cancel)
-        features.unchanged = _UNCHANGED if options.cascade else 0
-        features.views = finder.views
+        features = _PictureFeatures(self._spec, self._sessions, cascade, meter, cancel)
+        frames, live = _watched(frames, meter), isinstance(options, StreamOptions)
+        features.shots = (
+            finder.follow_live(frames) if live else finder.follow(frames, features.anticipate)
+        )
+        features.unchanged, features.views = _UNCHANGED if options.cascade else 0, finder.views
         return features
 
 
@@ -70,9 +71,10 @@ def _differs(one: Pixels, other: Pixels, by: int) -> bool:
 class _PictureFeatures(Features):
     """The cascade's first frames are encoded as they come. The others wait until it asks."""
 
+    shots: Iterable[Shot]
+
     def __init__(
         self,
-        shots: Iterable[Shot],
         spec: InputSpec,
         sessions: Sessions,
         cascade: Cascade,
@@ -80,7 +82,8 @@ class _PictureFeatures(Features):
         cancel: threading.Event | None,
     ) -> None:
         super().__init__(sessions, cascade, meter)
-        self._source, self._spec, self._cancel = shots, spec, cancel
+        self._spec, self._cancel = spec, cancel
+        self._anticipated: dict[int, Shot] = {}
         self._waiting: dict[int, Shot | Pixels] = {}
         self._chunk: list[tuple[_Encoding, Pixels]] = []
         self._running: deque[tuple[Sequence[_Encoding], Future[Floats]]] = deque()
@@ -89,16 +92,17 @@ class _PictureFeatures(Features):
         self.unchanged = 0
         self._forgotten = 0
 
+    def anticipate(self, shot: Shot) -> None:
+        """Encode it while the signer is still being looked for. It may come in another region."""
+        self._anticipated[shot.number] = shot
+        self._take(shot)
+
     def __iter__(self) -> Iterator[int]:
-        picture_bytes = self._spec.size**2 * self._spec.channels
-        for shot in self._source:
+        for shot in self.shots:
             if (number := shot.number) < self._forgotten:
                 continue
-            # It may never be asked for, so it waits unscaled unless that takes more room.
-            small = shot.frame.bytes <= picture_bytes
-            self._waiting[number] = shot if small else self._picture(shot).copy()
-            if number % self.cascade.strides[0] == 0:
-                self._start([number])
+            if self._anticipated.pop(number, None) is not shot:
+                self._take(shot)
             if number < self.frames:  # A stream's region has changed, and its last frames with it.
                 del self.evidence.distances[number:]
             else:
@@ -116,6 +120,13 @@ class _PictureFeatures(Features):
             self._waiting.pop(number, None)
             self._encodings.pop(number, None)
         self._forgotten = before
+
+    def _take(self, shot: Shot) -> None:
+        # It may never be asked for, so it waits unscaled unless that takes more room.
+        small = shot.frame.bytes <= self._spec.size**2 * self._spec.channels
+        self._waiting[shot.number] = shot if small else self._picture(shot).copy()
+        if shot.number % self.cascade.strides[0] == 0:
+            self._start([shot.number])
 
     def _picture(self, shot: Shot) -> Pixels:
         picture = brightened(self._spec.centre(shot.picture()), self.sessions.card.least_white)

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -64,13 +64,20 @@ class Finder:
         self._changes: deque[tuple[int, Changes]] = deque()
         self._thumbnails: list[tuple[int, Pixels]] = []
 
-    def follow(self, frames: Iterable[Frame]) -> Iterator[Shot]:
-        """Each frame, once enough of what comes after it has been seen."""
+    def follow(
+        self, frames: Iterable[Frame], likely: Callable[[Shot], None] | None = None
+    ) -> Iterator[Shot]:
+        """Each frame, once enough of what comes after it has been seen.
+
+        A video of the model's own shape is seldom reframed, so `likely` gets its shots at once.
+        """
         start, ahead = 0, _AHEAD_SECONDS * self._fps
         for shot in map(self._take, enumerate(frames)):
             if self._framing:
                 self._held.append(shot)
                 ahead = min(ahead, self._most_held(shot))
+                if likely and shot.region == self._shaper.bounds:
+                    likely(shot)
             else:
                 yield shot
             if shot.number + 1 - start >= ahead:

@@ -23,7 +23,7 @@ from signgloss.training.train import train
 
 SETTINGS = [
     *("warmup.epochs=50", "warmup.learning_rate=3e-4"),
-    *("refine.epochs=3", "cma.epochs=8"),
+    *("refine.epochs=3", "cma.epochs=16"),
 ]
 
 

@@ -143,8 +143,8 @@ def test_on_cuda_each_shape_is_warm_in_its_own_session_which_cannot_fall_back(gp
 def test_pictures_are_taken_in_while_the_gpu_is_busy(gpu):
     folder, release = ModelFolder(MODEL), threading.Event()
     front_end = Pictures(Sessions(folder, "cuda", None), folder.card.input, None, None)
-    greys = (np.full((16, 16, 3), 20 * at, np.uint8) for at in range(9))
-    frames = [Frame(av.VideoFrame.from_ndarray(grey), at, 1) for at, grey in enumerate(greys)]
+    shown = noise(9).repeat(3, axis=3)
+    frames = [Frame(av.VideoFrame.from_ndarray(each), at, 1) for at, each in enumerate(shown)]
     features = front_end.features(frames, Options(), meter := Meter())
     gpu.spoil = lambda out: out if release.wait(10) else out * np.nan
     assert list(features)[-1] == 9

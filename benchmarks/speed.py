@@ -62,7 +62,8 @@ def build(network, video, folder):
             lines = [("video", "end", "glosses"), *((video.resolve(), 5, row) for row in rows)]
             csv.writer(manifest).writerows(lines)
     settings += ["rounds=0", f"model.fps={fps}", "warmup.batch_size=1", "augment.flip=false"]
-    options = ["--recipe", recipe, "--max-steps", "1", *(f"--set={each}" for each in settings)]
+    options = ["--recipe", recipe, "--max-steps", "1", "--device", "cpu"]
+    options += [f"--set={each}" for each in settings]
     subprocess.run([*COMMAND, "train", folder, "--out", folder / "run", *options], check=True)
     subprocess.run([*COMMAND, "export", folder / "run", "--out", folder / "model"], check=True)
     # Export's widened first layer suits ONNX Runtime, and slows OpenVINO by a quarter.

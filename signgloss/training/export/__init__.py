@@ -11,7 +11,7 @@ from signgloss.training.data.corpus import open_corpus
 from signgloss.training.data.front_end import open_front_end
 from signgloss.training.export.fitting import fit, seal
 from signgloss.training.export.graphs import write_graphs
-from signgloss.training.runner.run import Run, best_epoch
+from signgloss.training.runner.run import Run, kept_epoch
 
 
 def export(
@@ -55,7 +55,7 @@ def write_draft(run: Run, folder: Path, description: str, stage: str | None = No
     stage = stage and state.finished_stage(stage)
     network, epochs = run.load_best(stage), state.epochs_of(stage) if stage else state.history
     # The best weights alone make a model, though only the checkpoint says whose they are.
-    epoch = best_epoch(epochs) or next(reversed(epochs), None)
+    epoch = kept_epoch(epochs) if epochs else None
     if epoch:
         say(f"Exporting the weights of {epoch}")
         if not stage and epoch.stage == "warmup" and "cma 1" in state.finished:

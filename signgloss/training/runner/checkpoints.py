@@ -7,7 +7,7 @@ from torch import Tensor
 from signgloss.files import exists, write_atomically
 from signgloss.training.network import Network
 from signgloss.training.runner.history import History
-from signgloss.training.runner.run import Epoch, Run, State, best_epoch
+from signgloss.training.runner.run import Epoch, Run, State, kept_epoch
 
 
 class Checkpoints:
@@ -21,8 +21,7 @@ class Checkpoints:
         """`groups` are what the stage needs to go on from here."""
         self.state.history.append(epoch)
         if self._history:
-            # Until there is a score on dev, the latest weights are the best.
-            if (best_epoch(self.state.history) or epoch) is epoch:
+            if kept_epoch(self.state.history) is epoch:
                 self.run.save_best(self._network)
             self.run.save_checkpoint(self.state, network=self._network.state_dict(), **groups)
             self._history.update(self.state.history)
@@ -50,7 +49,7 @@ class Checkpoints:
         self.state.history = history = earlier + shared.read_state().history
         if self._history:
             _copy_alignment(name, shared, self.run)
-            best = (best_epoch(history) or history[-1]).stage
+            best = kept_epoch(history).stage
             self.run.save_best(self._network if best == name else self.run.load_best(best))
             self._history.close()
             self._history = History(self.run.folder)

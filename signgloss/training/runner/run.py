@@ -82,6 +82,11 @@ def best_epoch(epochs: Sequence[Epoch]) -> Epoch | None:
     return epochs[-min(scored)[1]] if scored else None
 
 
+def kept_epoch(epochs: Sequence[Epoch]) -> Epoch:
+    """Whose weights are kept: the best, or until there is a score on dev, the latest."""
+    return best_epoch(epochs) or epochs[-1]
+
+
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -115,7 +120,7 @@ class Run:
         if stage and not exists(path):
             # Release 0.2.0 kept only the run's best weights and its latest stage's.
             history = self.read_state().history
-            if (best_epoch(history) or history[-1]).stage == stage:
+            if kept_epoch(history).stage == stage:
                 path = self.best
             elif history[-1].stage == stage:
                 path, weights = self.checkpoint, self.read_group("network")

@@ -15,6 +15,8 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from measuring import rows_over_seeds
+
 from signgloss import Recognizer
 from signgloss.cli.console import shown_progress
 from signgloss.corpus.manifest import read_manifest
@@ -102,11 +104,7 @@ def main():
             scores = score_export(arguments.corpus, folder, arguments.split)
         results.append(json.loads(saved.read_text()) | scores)
     print(f"| Figure | Mean | Seeds {arguments.seeds} |\n|---|---|---|")
-    for name in results[0]:
-        values = [figures[name] for figures in results]
-        print(
-            f"| {name} | {statistics.mean(values):.2f} | {', '.join(f'{v:.2f}' for v in values)} |"
-        )
+    rows_over_seeds(results)
 
 
 if __name__ == "__main__":

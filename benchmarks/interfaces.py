@@ -1,6 +1,6 @@
 """Time and peak memory of each feature through each interface, on a clip and on ten of it.
 
-    python benchmarks/interfaces.py VIDEO MODEL... [--phrases FILE]
+    python benchmarks/interfaces.py VIDEO MODEL... [--phrases FILE] [--teach CLIPS]
 
 Linux only. Each model gets a row for live video, and the first for phrases. Python and HTTP are
 timed once the model is loaded and warm; the command line is timed from its start.
@@ -8,14 +8,19 @@ timed once the model is loaded and warm; the command line is timed from its star
 
 import argparse
 import json
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import av
+from measuring import peak_megabytes, row
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import COMMAND, serving
@@ -62,10 +67,6 @@ def timed(task, recognizer):
     return time.perf_counter() - began
 
 
-def peak_megabytes(pid):
-    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) >> 10
-
-
 def in_python(model, video, feature, phrases):
     task, recognizer = task_of(model, video, feature, phrases), Recognizer(model)
     recognizer.recognize(video, end=1)
@@ -77,22 +78,40 @@ def through_python(*case):
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def through_command_line(model, video, feature, phrases):
-    if feature == "live":
-        return None
-    command = [*COMMAND, "recognize", video, "--model", model]
-    began = time.perf_counter()
-    options = ["--phrases", phrases] if phrases else []
-    with subprocess.Popen([*command, *options], stdout=subprocess.DEVNULL) as process:
-        peak = 0
+def measured(*arguments, **environment):
+    """A command's seconds, and the sum of its processes' peaks."""
+    began, peaks = time.perf_counter(), Counter()
+    command, environment = [*COMMAND, *arguments], os.environ | environment
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment) as process:
         # A child's own rusage would start from this process's peak.
         while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2]
-            peak = int(status.split()[0]) >> 10 if status else peak
-            time.sleep(0.01)
+            with suppress(OSError):  # A thread or a child has just ended.
+                lists = Path(f"/proc/{process.pid}/task").glob("*/children")
+                children = " ".join(each.read_text() for each in lists).split()
+                peaks |= Counter({pid: peak_megabytes(pid) for pid in (process.pid, *children)})
+            time.sleep(0.02)
     if process.returncode:
-        sys.exit(f"recognize failed on {video}")
-    return time.perf_counter() - began, peak
+        sys.exit(f"{arguments[0]} failed on {arguments[1]}")
+    return time.perf_counter() - began, peaks.total()
+
+
+def through_command_line(model, video, feature, phrases):
+    options = ["--phrases", phrases] if phrases else []
+    return feature != "live" and measured("recognize", video, "--model", model, *options)
+
+
+def teaching(clips, scratch):
+    """From a tenth of the clips and from all, with no landmarks cached."""
+    for every in (10, 1):
+        folder = Path(scratch, f"one in {every}")
+        for clip in sorted(clips.glob("*/*"))[::every]:
+            (folder / "clips" / clip.parent.name).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(clip, folder / "clips" / clip.relative_to(clips))
+        yield measured("teach", folder / "clips", "--out", folder / "model", XDG_CACHE_HOME=folder)
+
+
+def cell(measurements):
+    return "; ".join(f"{seconds:.2f} s, {peak} MB" for seconds, peak in filter(None, measurements))
 
 
 def through_http(model, video, feature, phrases):
@@ -116,21 +135,22 @@ def streams_held(model, video):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("video", type=Path, help="An MP4 of a few seconds.")
-    parser.add_argument("models", nargs="+")
+    parser.add_argument("models", nargs="*")
     parser.add_argument("--phrases", help="A list for the first model.")
+    parser.add_argument("--teach", type=Path, help="A folder of clips for each sign.")
     arguments = parser.parse_args()
     cases = [(model, feature, "") for model in arguments.models for feature in ("video", "live")]
     if arguments.phrases:
         cases.append((arguments.models[0], "phrases", arguments.phrases))
     with tempfile.TemporaryDirectory() as scratch:
         videos = arguments.video, repeated(arguments.video, 10, Path(scratch, "ten.mp4"))
-        print("| Feature | Python | Command line | HTTP |\n|---|---|---|---|")
+        row("Feature", "Python", "Command line", "HTTP")
         for model, feature, phrases in cases:
-            cells = []
-            for through in (through_python, through_command_line, through_http):
-                found = filter(None, (through(model, v, feature, phrases) for v in videos))
-                cells.append("; ".join(f"{seconds:.2f} s, {peak} MB" for seconds, peak in found))
-            print(f"| {model}, {feature} | {' | '.join(cells)} |", flush=True)
+            ways = through_python, through_command_line, through_http
+            cells = (cell(way(model, video, feature, phrases) for video in videos) for way in ways)
+            row(f"{model}, {feature}", *cells)
+        if arguments.teach:
+            row("teach", "", cell(teaching(arguments.teach, scratch)), "")
     for model in arguments.models:
         print(f"{model}: {streams_held(model, arguments.video)}")
 

@@ -37,7 +37,8 @@ def read(video, spec):
             width = min(columns, round(rows * spec.aspect))
             region = picture[(rows - height) // 2 :, (columns - width) // 2 :][:height, :width]
             scaled = cv2.resize(region, (spec.resize, spec.resize))
-            yield from [spec.centre(cv2.cvtColor(scaled, cv2.COLOR_BGR2RGB))] * due
+            scaled = cv2.cvtColor(scaled, cv2.COLOR_BGR2GRAY if spec.grey else cv2.COLOR_BGR2RGB)
+            yield from [spec.centre(np.atleast_3d(scaled))] * due
 
 
 def chunks(pictures, size):
@@ -84,9 +85,9 @@ def openvino(folder):
     sys.modules["openvino_telemetry"] = None  # It then uses a stub that sends nothing.
     import openvino as ov
 
-    core, size = ov.Core(), ModelFolder(folder / "model").card.input.size
+    core, spec = ov.Core(), ModelFolder(folder / "model").card.input
     graph = core.read_model(folder / "plain.int8.onnx")
-    graph.reshape([1, size, size, 3])
+    graph.reshape([1, spec.size, spec.size, spec.channels])
     encoder = core.compile_model(graph, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
     sequence, own = core.compile_model(folder / "model/sequence.onnx", "CPU"), threading.local()
 

@@ -21,6 +21,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from measuring import rows_over_seeds
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import COMMAND, write_video
@@ -151,10 +152,7 @@ def main():
     print(f"| Study | Figure | Mean | Seeds {arguments.seeds} |\n|---|---|---|---|")
     for name in arguments.studies:
         results = [study(name, clips, dev, arguments.out, seed) for seed in arguments.seeds]
-        for figure in results[0]:
-            values = [each[figure] for each in results]
-            each = ", ".join(f"{value:.1f}" for value in values)
-            print(f"| {name} | {figure} | {statistics.mean(values):.1f} | {each} |", flush=True)
+        rows_over_seeds(results, name)
 
 
 if __name__ == "__main__":

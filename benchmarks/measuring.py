@@ -1,0 +1,36 @@
+"""Time, memory and tables, as the benchmarks take and print them."""
+
+import statistics
+import time
+from pathlib import Path
+
+
+def seconds(work):
+    time.sleep(0.2)  # Idle threads of PyTorch and ONNX Runtime spin for a while.
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def alternating(works, repeats):
+    """The median seconds of each. They take turns, because a machine's speed drifts."""
+    rounds = [[seconds(work) for work in works.values()] for _ in range(repeats)]
+    return dict(zip(works, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+
+
+def peak_megabytes(pid):
+    """On Linux. It is 0 for a process that has just ended."""
+    _, _, peak = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")
+    return int(peak.split()[0]) >> 10 if peak else 0
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def rows_over_seeds(results, *labels):
+    """A row for each figure, with its mean. `results` has a dictionary for each seed."""
+    for figure in results[0]:
+        values = [each[figure] for each in results]
+        each = ", ".join(f"{value:.2f}" for value in values)
+        row(*labels, figure, f"{statistics.mean(values):.2f}", each)

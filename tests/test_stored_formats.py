@@ -19,9 +19,10 @@ from signgloss.training.train import train
 STORED = Path(__file__).with_name("stored")
 
 
-def test_a_format_1_run_opens(tmp_path):
-    shutil.copy(STORED / "run-1.json", tmp_path / "run.json")
-    shapes = map(str.split, (STORED / "run-1-weights.txt").read_text().splitlines())
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_run_in_each_format_opens(tmp_path, number):
+    shutil.copy(STORED / f"run-{number}.json", tmp_path / "run.json")
+    shapes = map(str.split, (STORED / f"run-{number}-weights.txt").read_text().splitlines())
     weights = {name: torch.ones([int(side) for side in shape]) for name, *shape in shapes}
     save_file(weights, tmp_path / "best.safetensors")
     assert all(parameter.eq(1).all() for parameter in Run(tmp_path).load_best().parameters())
@@ -30,6 +31,11 @@ def test_a_format_1_run_opens(tmp_path):
 def test_a_format_1_model_card_opens():
     card = Card.model_validate_json((STORED / "model-1.json").read_text())
     assert (card.input.fps, card.input.size, card.cpu_precision) == (10, 112, "int8")
+
+
+def test_a_format_2_model_card_opens_whole():
+    stored = json.loads((STORED / "model-2.json").read_text())
+    assert Card.model_validate(stored).model_dump(mode="json").items() >= stored.items()
 
 
 def test_a_run_in_a_newer_format_is_refused_by_name(corpus, tmp_path):

@@ -19,20 +19,22 @@ _UPDATE_SECONDS = 0.2
 # A step is settled with this many after it, or with the second number if no seam is safe by then.
 _LEAST_LAG, _MOST_LAG = 3, 5
 _SAFE_SEAM = 0.2
+# Each update reads its whole window again, so a corpus's longest sentence would be too much.
+_MOST_CONTEXT_SIGNS = 8
 
 
 Timed = tuple[Spike, Span]
 
 
 class Live(ABC):
-    """Its window ends at the newest frame and overlaps what is settled by one sentence."""
+    """Its window ends at the newest frame and overlaps what is settled by a short sentence."""
 
     def __init__(self, footage: Footage) -> None:
-        self._footage, self._context = footage, overlap_steps(footage)
+        self._footage, self._context = footage, overlap_steps(footage, _MOST_CONTEXT_SIGNS)
         self._settled = 0
         self._unsettled: Floats | None = None
         self.window = Window(range(0), last=False)
-        self.recent: deque[Timed] = deque(maxlen=self._context)
+        self.recent: deque[Timed] = deque(maxlen=overlap_steps(footage))
         """The latest final glosses."""
         self.final: list[Timed] = []
         """Those that this window made final."""

@@ -38,6 +38,7 @@ from signgloss import (
 )
 from signgloss.corpus.drawn.corpus import draw_sentence
 from signgloss.corpus.drawn.signer import Signer
+from signgloss.model.engine.sessions import Sessions
 from signgloss.model.meter import Meter
 from signgloss.model.search.ranking import Ranking, Stretch, search
 from signgloss.model.search.segments import Segments
@@ -155,6 +156,17 @@ def test_a_stream_shows_glosses_early_and_makes_them_final_soon(demo, with_pause
     changes = sum(not np.array_equal(*pair) for pair in pairwise(with_pauses))
     assert (updates[-1].partial, meter.frames) == ([], len(with_pauses))
     assert 0.9 * changes <= meter.encoded <= 1 + changes
+
+
+def test_a_stream_reads_only_its_last_few_signs_again_however_long_sentences_are(
+    with_pauses, tmp_path, monkeypatch
+):
+    lengths, read = [], Sessions.log_probs
+    monkeypatch.setattr(Sessions, "log_probs", lambda s, x: lengths.append(len(x)) or read(s, x))
+    card = {"sentence_frames": 1000, "doubt": None}
+    updates = list(Recognizer(changed_demo(tmp_path / "model", **card)).stream(timed(with_pauses)))
+    assert " ".join(gloss.gloss for gloss in finals(updates)) == " ".join(SENTENCES)
+    assert max(lengths) <= 10 * FOOTAGE.gloss_frames < len(with_pauses)
 
 
 def test_the_client_streams_as_the_recognizer_does(url, demo):

@@ -79,6 +79,7 @@ class Sessions:
         self._novelty = Graph(folder.verified(NOVELTY), "cpu") if checks_novelty else None
         self._pool = ThreadPoolExecutor(self.workers, thread_name_prefix="signgloss-encoder")
         self.check()
+        trim_heap()  # Loading leaves gaps about as large as the weights.
 
     def __del__(self) -> None:
         vars(self).clear()  # The graphs must be gone before their memory can be given back.

@@ -14,9 +14,10 @@ from signgloss.model.search.timing import STRIDE, steps_in
 _LEAST_OVERLAP_STEPS = 16
 
 
-def overlap_steps(footage: Footage) -> int:
+def overlap_steps(footage: Footage, most_signs: float = math.inf) -> int:
     """A window has one training sentence in common with the one before it."""
-    return max(_LEAST_OVERLAP_STEPS, steps_in(footage.sentence_frames))
+    frames = min(footage.sentence_frames, most_signs * footage.gloss_frames)
+    return max(_LEAST_OVERLAP_STEPS, steps_in(math.ceil(frames)))
 
 
 def pause_steps(footage: Footage) -> int:

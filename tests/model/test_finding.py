@@ -13,8 +13,12 @@ from support import (
 )
 
 from signgloss import Recognizer
+from signgloss.corpus.manifest import read_manifest
 from signgloss.evaluation.system import System
+from signgloss.model.engine.sessions import Sessions
+from signgloss.model.folder import ModelFolder
 from signgloss.options import Options
+from signgloss.training.export.dev_set import DevSet
 from signgloss.video.exposure import brightened, least_white, white_of
 
 PICTURES = pictures_of(SAMPLE)
@@ -113,3 +117,13 @@ def test_a_picture_darker_than_the_training_ones_is_brightened_and_others_are_le
     assert found.text == SAMPLE_TEXT
     assert found.candidates[0].score == pytest.approx(expected.candidates[0].score, abs=0.01)
     assert found.candidates != demo.recognize(tmp_path / "1", fps=10).candidates
+
+
+def test_export_scores_a_dark_dev_sentence_as_it_will_be_served(tmp_path):
+    folder = ModelFolder(changed_demo(tmp_path / "model", least_white=255, cascade=None))
+    video = write_video(tmp_path / "dark.mp4", [each // 4 for each in PICTURES])
+    (tmp_path / "dev.csv").write_text(f"video,glosses\ndark.mp4,{SAMPLE_TEXT}\n")
+    sessions, sentences = Sessions(folder, "cpu", None), read_manifest(tmp_path / "dev.csv")
+    (seen,) = DevSet.encode(folder, sessions, sentences, "plain").seen
+    served = Recognizer(tmp_path / "model").recognize(video, find_signer=False, cascade=False)
+    assert seen.read(None).score == pytest.approx(served.candidates[0].score, abs=1e-4)

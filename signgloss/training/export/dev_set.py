@@ -23,6 +23,7 @@ from signgloss.options import Options
 from signgloss.progress import track
 from signgloss.training.data.front_end import open_front_end
 from signgloss.training.export.inputs import encode, inputs_of
+from signgloss.video.exposure import brightened
 
 _OPTIONS = Options(top_k=1)
 
@@ -86,7 +87,8 @@ class DevSet:
             if isinstance(inputs, Exception):
                 failures.append(each.blame(inputs))
             else:
-                seen.append(Seen(each, encode(sessions, inputs), sessions))
+                lit = (brightened(frame, folder.card.least_white) for frame in inputs)
+                seen.append(Seen(each, encode(sessions, lit), sessions))
         if failures:
             raise CorpusError("\n".join(failures))
         return cls(seen, folder.glosses, protocol)

@@ -79,6 +79,9 @@ def fit(
 
     kept: list[Precision] = ["fp32"]
     card = card.model_copy(update={"protocol": corpus.protocol, "stillness": MOST_STILLNESS})
+    if isinstance(card.input, InputSpec):
+        sample = np.stack([*sample_inputs(front_end, train, videos=64, frames=4)])
+        card = card.model_copy(update={"least_white": least_white(map(white_of, sample))})
     dev: dict[Precision, DevSet] = {}
     if sentences:
         exact = encode_dev("fp32")
@@ -90,7 +93,6 @@ def fit(
         (folder / LANGUAGE_MODEL).write_bytes(arpa.encode())
     # Encoding landmarks costs nothing beside finding them, and they look alike in any room.
     if isinstance(card.input, InputSpec):
-        sample = np.stack([*sample_inputs(front_end, train, videos=64, frames=4)])
         dev, kept = _add_precisions(folder, front_end, sample, dev["fp32"], encode_dev, compact)
         familiar = _write_novelty(folder, dev[kept[0]].seen[0].sessions, front_end, train, mirrored)
         model = seal(
@@ -99,7 +101,6 @@ def fit(
             cpu_precision=kept[0],
             framing=measure_framing(card.input, train),
             stillness=fit_stillness(familiar),
-            least_white=least_white(map(white_of, sample)),
             most_novelty=0.0,  # Any limit has the distances measured.
         )
         dev = _read_by(model, dev)

@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 
 from signgloss.cli.console import console, has_learned, shown_progress, suggest_serving, train_extra
-from signgloss.model.engine.runtime import Device
+from signgloss.cli.options import DescriptionOption, FittingDeviceOption, NewModelOption
 
 
 def export(
     run: Annotated[Path, typer.Argument(help="A folder that train wrote.")],
-    out: Annotated[Path, typer.Option(help="The model folder to create.")],
+    out: NewModelOption,
     corpus: Annotated[Path | None, typer.Option(help="The corpus, if it has moved.")] = None,
-    description: Annotated[str, typer.Option(help="What the model knows, and its credits.")] = "",
+    description: DescriptionOption = "",
     compact: Annotated[
         bool, typer.Option("--compact", help="Keep only the frame encoder that the CPU uses.")
     ] = False,
@@ -23,7 +23,7 @@ def export(
     stage: Annotated[
         str | None, typer.Option(help="warmup or cma: its best weights, and not the whole run's.")
     ] = None,
-    device: Annotated[Device, typer.Option(help="Where to encode dev in fp32 and fp16.")] = "auto",
+    device: FittingDeviceOption = "auto",
 ) -> None:
     """Export a run's best weights as an ONNX model, checked and scored on dev."""
     with train_extra():

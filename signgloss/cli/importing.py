@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from signgloss.cli.console import console, shown_progress, suggest_serving, train_extra
+from signgloss.cli.options import DescriptionOption, FittingDeviceOption, NewModelOption
 from signgloss.evaluation.wer import USELESS_WER
-from signgloss.model.engine.runtime import Device
 
 importing = typer.Typer(help="Make a model of another project's checkpoint.", no_args_is_help=True)
 
@@ -16,7 +16,7 @@ importing = typer.Typer(help="Make a model of another project's checkpoint.", no
 def vac(
     checkpoint: Annotated[Path, typer.Argument(help="The .pt file.")],
     glosses: Annotated[Path, typer.Option(help="The gloss_dict.npy that it was trained with.")],
-    out: Annotated[Path, typer.Option(help="The model folder to create.")],
+    out: NewModelOption,
     corpus: Annotated[
         Path | None, typer.Option(help="Its corpus, as prepare wrote it, to fit the model on.")
     ] = None,
@@ -32,8 +32,8 @@ def vac(
             min=0.1, max=10, help="Their width over height. Default: the corpus's, or 0.81."
         ),
     ] = None,
-    description: Annotated[str, typer.Option(help="What the model knows, and its credits.")] = "",
-    device: Annotated[Device, typer.Option(help="Where to encode dev in fp32 and fp16.")] = "auto",
+    description: DescriptionOption = "",
+    device: FittingDeviceOption = "auto",
 ) -> None:
     """Import a checkpoint of VAC or SMKD. No code in either file is run."""
     with train_extra():

@@ -44,6 +44,9 @@ MediaOption = Annotated[
 CameraOption = Annotated[
     str | None, typer.Option(help="Of several linked videos, the one with this in its name.")
 ]
+NewModelOption = Annotated[Path, typer.Option("--out", help="The model folder to create.")]
+DescriptionOption = Annotated[str, typer.Option(help="What the model knows, and its credits.")]
+FittingDeviceOption = Annotated[Device, typer.Option(help="Where to encode dev in fp32 and fp16.")]
 ProtocolOption = Annotated[
     ScoringProtocol | None,
     typer.Option(help="The corpus's official rules. Default: from its corpus.json or its ids."),

@@ -7,6 +7,7 @@ import typer
 
 from signgloss.cli import clip_options
 from signgloss.cli.console import console, shown_progress, suggest_serving, train_extra
+from signgloss.cli.options import DescriptionOption
 from signgloss.corpus.prepare.writer import remarks
 
 
@@ -19,7 +20,7 @@ def teach(
     signer_pattern: clip_options.SignerPatternOption = None,
     sentences: clip_options.SentencesOption = None,
     fps: clip_options.FpsOption = None,
-    description: Annotated[str, typer.Option(help="What the model knows, and its credits.")] = "",
+    description: DescriptionOption = "",
     seed: Annotated[int, typer.Option(min=0, help="The same seed makes the same model.")] = 0,
     settings: Annotated[
         list[str] | None,

@@ -16,7 +16,7 @@ test: .venv/developing .venv/landmarks/fetched
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/python -m compileall -q signgloss
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # MediaPipe's networks, from their makers' wheel.
 .venv/landmarks/fetched: signgloss/training/landmarks/pretrained.py | .venv/developing

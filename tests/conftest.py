@@ -13,6 +13,11 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, or one worker would be left with them at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "training")
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = os.environ.get("SIGNGLOSS_TEST_DATA")

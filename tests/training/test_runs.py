@@ -338,6 +338,7 @@ def test_each_ablation_trains_its_own_terms(corpus, tmp_path, variant, terms):
 @pytest.mark.parametrize("name", ["paper", "resnet18"])
 def test_the_gpu_recipes_run_every_stage_and_export(corpus, tmp_path, name):
     small = ["model.pretrained=false", "model.resize=72", "model.size=64", "refine.batch_size=4"]
+    small += ["model.width=128", "model.hidden=64"]
     train(corpus, tmp_path / "run", load_recipe(name, small), max_steps=1, device="cpu")
     assert [entry["stage"] for entry in log_of(tmp_path / "run")] == ["warmup", "refine 1", "cma 1"]
     export(tmp_path / "run", tmp_path / "model")

@@ -15,7 +15,7 @@ class Checkpoints:
         self.run, self.state, self._network = run, state, network
         self._history = History(run.folder) if leads else None
         if self._history and state.history:
-            self._history.update(state.history, redraw=True)
+            self._history.update(state.history)
 
     def add_epoch(self, epoch: Epoch, **groups: Mapping[str, Tensor]) -> None:
         """`groups` are what the stage needs to go on from here."""
@@ -33,7 +33,7 @@ class Checkpoints:
             if not name.startswith("refine"):
                 self.run.save_best(self._network, name)
             self.run.save_checkpoint(self.state, network=self._network.state_dict(), **groups)
-            self._history.update(self.state.history, redraw=True)
+            self._history.update(self.state.history)
 
     def hand_over(self, name: str, shared: Run) -> None:
         """Leave the stage that has just finished where other runs can take it."""
@@ -51,8 +51,7 @@ class Checkpoints:
             _copy_alignment(name, shared, self.run)
             best = kept_epoch(history).stage
             self.run.save_best(self._network if best == name else self.run.load_best(best))
-            self._history.close()
-            self._history = History(self.run.folder)
+            self._history.rewind()
         self.finish_stage(name)
 
     def close(self) -> None:

@@ -23,9 +23,10 @@ class History:
         self._folder = folder
         self._writer: SummaryWriter | None = None
         self._written = 0
+        self._undrawn: Sequence[Epoch] = ()
         self._drawn_at = time.monotonic()
 
-    def update(self, epochs: Sequence[Epoch], *, redraw: bool = False) -> None:
+    def update(self, epochs: Sequence[Epoch]) -> None:
         lines = "".join(f"{epoch.model_dump_json(exclude_none=True)}\n" for epoch in epochs)
         write_atomically(self._folder / "log.jsonl", lines.encode(), durable=False)
         if self._writer is None:
@@ -36,14 +37,24 @@ class History:
             for name, value in _scalars(epoch).items():
                 self._writer.add_scalar(name, value, step)
         self._writer.flush()
-        self._written = len(epochs)
-        if redraw or time.monotonic() - self._drawn_at > _REDRAW_SECONDS:
-            write_atomically(self._folder / "curves.png", _curves(epochs), durable=False)
-            self._drawn_at = time.monotonic()
+        self._written, self._undrawn = len(epochs), epochs
+        if time.monotonic() - self._drawn_at > _REDRAW_SECONDS:
+            self._draw()
 
-    def close(self) -> None:
+    def rewind(self) -> None:
+        """The next update writes every epoch anew."""
         if self._writer:
             self._writer.close()
+        self._writer, self._written = None, 0
+
+    def close(self) -> None:
+        self.rewind()
+        self._draw()
+
+    def _draw(self) -> None:
+        if self._undrawn:
+            write_atomically(self._folder / "curves.png", _curves(self._undrawn), durable=False)
+        self._undrawn, self._drawn_at = (), time.monotonic()
 
 
 def _scalars(epoch: Epoch) -> dict[str, float]:

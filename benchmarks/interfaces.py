@@ -18,6 +18,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL
 
 import av
 from measuring import peak_megabytes, row
@@ -82,13 +83,13 @@ def measured(*arguments, **environment):
     """A command's seconds, and the sum of its processes' peaks."""
     began, peaks = time.perf_counter(), Counter()
     command, environment = [*COMMAND, *arguments], os.environ | environment
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment) as process:
+    with subprocess.Popen(command, stdout=DEVNULL, env=environment, process_group=0) as process:
         # A child's own rusage would start from this process's peak.
         while process.poll() is None:
-            with suppress(OSError):  # A thread or a child has just ended.
-                lists = Path(f"/proc/{process.pid}/task").glob("*/children")
-                children = " ".join(each.read_text() for each in lists).split()
-                peaks |= Counter({pid: peak_megabytes(pid) for pid in (process.pid, *children)})
+            for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):  # noqa: PTH208
+                with suppress(OSError):  # It has just ended.
+                    if os.getpgid(pid) == process.pid:
+                        peaks[pid] = max(peaks[pid], peak_megabytes(pid))
             time.sleep(0.02)
     if process.returncode:
         sys.exit(f"{arguments[0]} failed on {arguments[1]}")

@@ -67,7 +67,7 @@ def seconds_by_stage(url):
 
 def merely_decode(video):
     with av.open(video) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         return sum(1 for _ in container.decode(video=0))
 
 

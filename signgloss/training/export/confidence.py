@@ -63,7 +63,8 @@ def fit_doubt(dev: DevSet, fusion: Fusion | None) -> Doubt:
             right.append([-reading.score / len(reading.labels), *np.max(signals, axis=0)])
     if len(right) < _FEWEST_RIGHT:
         return Doubt()
-    found = np.quantile(right, 1 - _PAST_EACH_LIMIT, axis=0)
+    # However few they are, one lucky answer must not set a limit.
+    found = np.quantile(right, 1 - max(_PAST_EACH_LIMIT, 1 / (len(right) - 1)), axis=0)
     surprise, dissent, unexplained = np.clip(found, *np.transpose(_LIMIT_RANGES)).round(3)
     return Doubt(surprise=surprise, dissent=dissent, unexplained=unexplained)
 

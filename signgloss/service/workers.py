@@ -2,12 +2,14 @@
 
 import asyncio
 import contextvars
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager
 
 from starlette.requests import ClientDisconnect
 
 from signgloss.errors import DeviceError, OptionError
+from signgloss.machine import usable_cores
 from signgloss.model.meter import Meter
 from signgloss.model.recognizer import Recognizer
 from signgloss.options import Options
@@ -17,17 +19,32 @@ from signgloss.service.models import Models
 from signgloss.service.problems import UnavailableError, is_shortage
 from signgloss.service.settings import Settings
 
+TURN_SECONDS = 5
+
 
 class Workers:
-    """A thread for each. They take turns, since each keeps few chunks in the encoder's queue."""
+    """A thread for each. They share the encoder, since each keeps few chunks in its queue."""
 
     def __init__(self, models: Models, metrics: Metrics, settings: Settings) -> None:
         self.models, self.metrics, self._widest = models, metrics, settings.max_beam_width
         self._pool = ThreadPoolExecutor(settings.max_requests, "signgloss-request")
+        self._turns = asyncio.Semaphore(usable_cores() + 1)
 
     def check(self, options: Options) -> None:
         if max(options.beam_width, options.top_k) > self._widest:
             raise OptionError(f"beam_width and top_k are at most {self._widest} here")
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """More open videos than keep the cores busy would only take memory, so the rest wait.
+
+        A long video passes its turn on and keeps running, so that short ones are not held up.
+        """
+        await self._turns.acquire()
+        with ExitStack() as held:
+            held.callback(self._turns.release)
+            held.callback(asyncio.get_running_loop().call_later(TURN_SECONDS, held.close).cancel)
+            yield
 
     async def run[Outcome](
         self, work: Callable[[], Outcome], recognizer: Recognizer, meter: Meter

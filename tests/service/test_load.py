@@ -3,6 +3,7 @@
 import errno
 import http.client
 import json
+import os
 import resource
 import socket
 import struct
@@ -32,6 +33,7 @@ from signgloss.service.settings import Settings
 from signgloss.video.stream import as_file
 
 VIDEO, PICTURE = SAMPLE.read_bytes(), as_file(pictures_of(SAMPLE)[0])
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
 def begin_upload(url, size, path="/v1/recognize"):
@@ -165,6 +167,43 @@ def test_a_slow_upload_waits_for_a_slot_that_was_taken_meanwhile(patient, tmp_pa
             phone.send(VIDEO)
             soon(lambda: patient.metric("signgloss_spool_bytes") > len(VIDEO))
         assert phone.getresponse().status == 200
+
+
+@pytest.fixture
+def two_cores():
+    """For the servers that a test starts, which then work on three videos at a time."""
+    usual = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(usual)[:2])
+    yield
+    os.sched_setaffinity(0, usual)
+
+
+@on_linux
+def test_a_burst_of_large_videos_takes_the_memory_of_a_few(two_cores, tmp_path):
+    large = [np.pad(each, ((0, 888), (0, 1728), (0, 0))) for each in pictures_of(SAMPLE)[:8]]
+    video = write_video(tmp_path / "a.mp4", large).read_bytes()
+
+    def peak_after(clients):
+        answers = pool.map(lambda _: post(url, content=video).status_code, range(clients))
+        assert list(answers) == [200] * clients
+        status = Path(f"/proc/{url.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0])
+
+    with serving("demo", max_requests=16) as url, ThreadPoolExecutor(16) as pool:
+        idle, one, burst = map(peak_after, (0, 1, 16))
+    print(idle, one, burst)
+    assert burst - idle < 5 * (one - idle)
+
+
+@on_linux
+def test_long_videos_that_have_every_turn_let_a_short_one_through(two_cores, tmp_path):
+    video = slow_video(tmp_path, 50_000)
+    with serving("demo", max_seconds=10**5) as url, ExitStack() as long:
+        for _ in range(3):
+            long.enter_context(begin_upload(url, len(video))).send(video)
+        soon(lambda: url.metric("signgloss_queue_running") == 3)
+        assert Client(url).recognize(VIDEO).text == SAMPLE_TEXT
+        soon(lambda: url.metric("signgloss_queue_running") == 3)
 
 
 def test_a_slow_but_steady_upload_and_stream_succeed(small):
@@ -337,7 +376,7 @@ def test_a_shortage_is_a_logged_503_and_passes(here, monkeypatch, caplog, part, 
     assert post(here, content=VIDEO).status_code == 200
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+@on_linux
 def test_good_video_under_a_real_memory_cap_is_a_503_until_the_cap_goes(tmp_path):
     video = write_video(tmp_path / "4k.mp4", [np.zeros((2160, 3840, 3), np.uint8)] * 2).read_bytes()
     with serving("demo") as url, ThreadPoolExecutor(8) as pool:

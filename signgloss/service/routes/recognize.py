@@ -42,7 +42,8 @@ def routes(workers: Workers) -> APIRouter:
             options |= {name: [*(options[name] or ()), *items] for name, items in lists.items()}
             with upload.abandonment(request) as cancel:
                 work = partial(recognizer.recognize, video, cancel=cancel, meter=meter, **options)
-                result = await workers.run(work, recognizer, meter)
+                async with workers.turn():
+                    result = await workers.run(work, recognizer, meter)
         workers.metrics.count_result(result)
         return await asyncio.to_thread(
             downloads.download, result, query.format, query.name or file_name

@@ -54,15 +54,18 @@ class _Nameless:
             return -1  # A damaged index points anywhere; FFmpeg reports that in its own terms.
 
 
-def open_container(file: IO[bytes], head: bytes, limits: Limits) -> InputContainer:
+def open_container(
+    file: IO[bytes], head: bytes, limits: Limits, *, decodes: bool = True
+) -> InputContainer:
+    """Opening decodes the first frames to learn their format, unless `decodes` is off."""
     options = {"format_whitelist": _FORMATS}
+    probing = allocation_cap(limits) | ({} if decodes else {"skip_frame": "all"})
     if head.startswith(b"FLV"):
         options["flv_full_metadata"] = "1"  # For the size that it declares.
     if head[4:12] not in _STILL_PICTURES:
         file.seek(0)
         try:
-            # Opening decodes the first frames, to learn their format.
-            return av.open(_Nameless(file), "r", None, allocation_cap(limits), options)
+            return av.open(_Nameless(file), "r", None, probing, options)
         except av.FFmpegError:
             if head[4:8] == b"ftyp" or head[8:12] == b"AVI " or head.startswith(_SIGNATURES):
                 raise DamagedVideoError(

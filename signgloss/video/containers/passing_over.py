@@ -16,7 +16,7 @@ They count from the first picture of a video that is read whole.
 """
 
 # These time each packet as it is shown.
-_CONTAINERS = {"mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm"}
+TIMED_AS_SHOWN = {"mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm"}
 # Over an hour at 60 frames a second, and read within a second.
 _MOST_PACKETS = 2**18
 
@@ -29,7 +29,7 @@ def worth_planning(
     decoder = stream.codec_context
     safe = decoder.name == "h264" and not first.interlaced_frame
     gains = decoder.has_b_frames and float(stream.guessed_rate or 0) > 1.5 * fps
-    return safe and gains and container.format.name in _CONTAINERS
+    return safe and gains and container.format.name in TIMED_AS_SHOWN
 
 
 def spare_ticks(

@@ -39,7 +39,12 @@ from signgloss.video.containers.opening import (
     open_container,
     video_stream,
 )
-from signgloss.video.containers.passing_over import Needs, spare_ticks, worth_planning
+from signgloss.video.containers.passing_over import (
+    TIMED_AS_SHOWN,
+    Needs,
+    spare_ticks,
+    worth_planning,
+)
 from signgloss.video.frame import Frame
 from signgloss.video.limits import Limits
 from signgloss.video.memory import Memory
@@ -175,7 +180,8 @@ class VideoFile:
                 self._limits.check_length((packet.pts - start) * float(packet.time_base))
             return packet
 
-        with _second_reading(self._file, self._head, self._limits) as packets:
+        decodes = self._container.format.name not in TIMED_AS_SHOWN
+        with _second_reading(self._file, self._head, self._limits, decodes=decodes) as packets:
             if self._is_broadcast:
                 packets = (packet for packet, _ in Timeline().placed(packets))
             yield map(within_limit, packets)
@@ -183,11 +189,11 @@ class VideoFile:
 
 @contextmanager
 def _second_reading(
-    file: IO[bytes], head: bytes, limits: Limits
+    file: IO[bytes], head: bytes, limits: Limits, *, decodes: bool = True
 ) -> Iterator[Iterator[av.Packet[Any]]]:
     """It leaves the first where it was, and leaves damage for the first to name."""
     place = file.tell()
-    with open_container(file, head, limits) as container, suppress(av.FFmpegError):
+    with open_container(file, head, limits, decodes=decodes) as container, suppress(av.FFmpegError):
         stream = video_stream(container)
         broadcast = container.format.name in BROADCAST
         yield demuxed(container, stream) if broadcast else container.demux(stream)

@@ -111,13 +111,10 @@ def test_export_sets_each_limit_just_past_devs_right_answers():
         seen.sentence = type("Labelled", (), {"glosses": ("A", "B")})
         return seen
 
-    assert fit_doubt(DevSet([right(4)] * 30, "ABC", "plain"), None).unexplained == pytest.approx(
+    assert fit_doubt(DevSet([right(4)] * 34, "ABC", "plain"), None).unexplained == pytest.approx(
         20 / 12, abs=0.01
     )
-    assert fit_doubt(DevSet([right(4)] * 5, "ABC", "plain"), None) == Doubt()
-    usual = fit_doubt(DevSet([right(4)] * 12, "ABC", "plain"), None)
-    assert fit_doubt(DevSet([right(4)] * 11 + [right(9)], "ABC", "plain"), None) == usual
-    assert fit_doubt(DevSet([right(4)] * 10 + [right(9)] * 2, "ABC", "plain"), None) != usual
+    assert fit_doubt(DevSet([right(4)] * 33, "ABC", "plain"), None) == Doubt()
 
 
 @pytest.fixture(scope="module")

@@ -44,8 +44,8 @@ class Doubt(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     surprise: float = Field(0.1, gt=0, description="Minus a sentence's score, for each gloss.")
-    dissent: float = Field(0.9, gt=0, description="Of a second reading of the same features.")
-    unexplained: float = Field(2.0, gt=0, description="Movement between two glosses, in glosses.")
+    dissent: float = Field(0.35, gt=0, description="Of a second reading of the same features.")
+    unexplained: float = Field(1.4, gt=0, description="Movement between two glosses, in glosses.")
 
 
 def sentence_confidences(

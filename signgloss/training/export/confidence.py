@@ -18,9 +18,9 @@ from signgloss.model.search.timing import Span, widen
 from signgloss.training.export.dev_set import DevSet, Seen
 
 _RIGHT_ONES_DOUBTED = 0.05
-_PAST_EACH_LIMIT, _FEWEST_RIGHT = 0.03, 10
-# Of surprise, dissent and unexplained movement, so that a small or easy dev sets no absurd limit.
-_LIMIT_RANGES = (0.06, 0.7), (0.35, 0.98), (1.4, 4)
+_PAST_EACH_LIMIT = 0.03
+# Of surprise, dissent and unexplained movement, so that a hard or easy dev sets no absurd limit.
+_STRICTEST, _LOOSEST = (0.06, 0.35, 1.4), (0.7, 0.98, 4)
 MOST_STILLNESS = 0.2
 
 
@@ -61,11 +61,11 @@ def fit_doubt(dev: DevSet, fusion: Fusion | None) -> Doubt:
                 reading.spikes, _spans(seen, reading), range(seen.frames)
             )
             right.append([-reading.score / len(reading.labels), *np.max(signals, axis=0)])
-    if len(right) < _FEWEST_RIGHT:
+    # With fewer, one lucky answer would set each limit.
+    if len(right) * _PAST_EACH_LIMIT < 1:
         return Doubt()
-    # However few they are, one lucky answer must not set a limit.
-    found = np.quantile(right, 1 - max(_PAST_EACH_LIMIT, 1 / (len(right) - 1)), axis=0)
-    surprise, dissent, unexplained = np.clip(found, *np.transpose(_LIMIT_RANGES)).round(3)
+    found = np.quantile(right, 1 - _PAST_EACH_LIMIT, axis=0)
+    surprise, dissent, unexplained = np.clip(found, _STRICTEST, _LOOSEST).round(3)
     return Doubt(surprise=surprise, dissent=dissent, unexplained=unexplained)
 
 

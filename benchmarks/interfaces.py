@@ -21,10 +21,10 @@ from pathlib import Path
 from subprocess import DEVNULL
 
 import av
-from measuring import peak_megabytes, row
+from measuring import row
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support import COMMAND, serving
+from support import COMMAND, peak_megabytes, serving
 
 from signgloss import Client, Recognizer
 from signgloss.model.folder import ModelFolder

@@ -1,8 +1,7 @@
-"""Time, memory and tables, as the benchmarks take and print them."""
+"""Times and tables, as the benchmarks take and print them."""
 
 import statistics
 import time
-from pathlib import Path
 
 
 def seconds(work):
@@ -16,12 +15,6 @@ def alternating(works, repeats):
     """The median seconds of each. They take turns, because a machine's speed drifts."""
     rounds = [[seconds(work) for work in works.values()] for _ in range(repeats)]
     return dict(zip(works, map(statistics.median, zip(*rounds, strict=True)), strict=True))
-
-
-def peak_megabytes(pid):
-    """On Linux. It is 0 for a process that has just ended."""
-    _, _, peak = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")
-    return int(peak.split()[0]) >> 10 if peak else 0
 
 
 def row(*cells):

@@ -6,13 +6,14 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import httpx
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support import COMMAND, Served, soon
+from support import COMMAND, Served, peak_megabytes, soon
 
 from signgloss.model.folder import ModelFolder
 from signgloss.options import Excerpt
@@ -47,6 +48,7 @@ def started(kind, folder, video, *options):
             with httpx.Client(base_url=url, timeout=600) as url.http:
                 ask(url, video)
                 url.process, url.first_answer = process, time.perf_counter() - began
+                url.peak_megabytes = partial(peak_megabytes, process.pid)
                 yield url
         finally:
             process.terminate()

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from measuring import alternating, peak_megabytes, row, seconds
+from measuring import alternating, row, seconds
 from rivals import RIVALS
 from servers import COMMAND, OURS, ask, pictures_of, started, write_plain_int8
 
@@ -95,9 +95,9 @@ def clips_a_second(url, video, clients, clips):
 def throughput(servers, video):
     row("", "First answer", "Clips a second, 1 client", "8 clients", "Peak MB, 1", "8")
     for kind, url in servers.items():
-        alone = peak_megabytes(url.process.pid)
+        alone = url.peak_megabytes()
         rates = (f"{clips_a_second(url, video, n, 2 * n):.2f}" for n in (1, 8))
-        row(kind, f"{url.first_answer:.1f} s", *rates, alone, peak_megabytes(url.process.pid))
+        row(kind, f"{url.first_answer:.1f} s", *rates, alone, url.peak_megabytes())
 
 
 def main():

@@ -12,7 +12,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
-from measuring import peak_megabytes, row
+from measuring import row
 from servers import OPENVINO, OURS, ask, pictures_of, started, write_plain_int8
 
 from signgloss.corpus.info import read_protocol
@@ -51,7 +51,7 @@ def main():
                 counts[kind] += count_errors(sentence.glosses, found, protocol)
         row("Server", "Seconds", "Over ours", "Dev", "Peak MB")
         for kind, url in servers.items():
-            ratio, peak = spent[kind] / spent[OURS], peak_megabytes(url.process.pid)
+            ratio, peak = spent[kind] / spent[OURS], url.peak_megabytes()
             row(kind, f"{spent[kind]:.1f}", f"{ratio:.2f}", counts[kind], peak)
 
 

@@ -82,6 +82,12 @@ def serving(*arguments, **settings):
         assert "Traceback" not in served.log()
 
 
+def peak_megabytes(pid):
+    """On Linux. It is 0 for a process that has just ended."""
+    _, _, peak = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")
+    return int(peak.split()[0]) >> 10 if peak else 0
+
+
 def example(page, language):
     """The first block in this language on a page of the manual."""
     text = (Path(__file__).parents[1] / "docs" / page).read_text()

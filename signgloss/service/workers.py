@@ -19,7 +19,7 @@ from signgloss.service.models import Models
 from signgloss.service.problems import UnavailableError, is_shortage
 from signgloss.service.settings import Settings
 
-TURN_SECONDS = 5
+_TURN_SECONDS = 5
 
 
 class Workers:
@@ -43,7 +43,7 @@ class Workers:
         await self._turns.acquire()
         with ExitStack() as held:
             held.callback(self._turns.release)
-            held.callback(asyncio.get_running_loop().call_later(TURN_SECONDS, held.close).cancel)
+            held.callback(asyncio.get_running_loop().call_later(_TURN_SECONDS, held.close).cancel)
             yield
 
     async def run[Outcome](

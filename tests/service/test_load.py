@@ -20,7 +20,17 @@ import httpx
 import numpy as np
 import pytest
 import uvicorn
-from support import SAMPLE, SAMPLE_TEXT, pictures_of, post, serving, slow_video, soon, write_video
+from support import (
+    SAMPLE,
+    SAMPLE_TEXT,
+    peak_megabytes,
+    pictures_of,
+    post,
+    serving,
+    slow_video,
+    soon,
+    write_video,
+)
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
@@ -186,12 +196,10 @@ def test_a_burst_of_large_videos_takes_the_memory_of_a_few(two_cores, tmp_path):
     def peak_after(clients):
         answers = pool.map(lambda _: post(url, content=video).status_code, range(clients))
         assert list(answers) == [200] * clients
-        status = Path(f"/proc/{url.process.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0])
+        return peak_megabytes(url.process.pid)
 
     with serving("demo", max_requests=16) as url, ThreadPoolExecutor(16) as pool:
         idle, one, burst = map(peak_after, (0, 1, 16))
-    print(idle, one, burst)
     assert burst - idle < 5 * (one - idle)
 
 

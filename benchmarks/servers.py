@@ -17,7 +17,7 @@ from support import COMMAND, Served, peak_megabytes, soon
 
 from signgloss.model.folder import ModelFolder
 from signgloss.options import Excerpt
-from signgloss.training.export.precisions import quantise
+from signgloss.training.export.int8.quantiser import prepare, quantise
 from signgloss.video import read_pictures
 
 OURS, OPENVINO = "signgloss", "OpenVINO int8"
@@ -31,8 +31,9 @@ def pictures_of(model, video):
 
 
 def write_plain_int8(folder, pictures):
-    """For OpenVINO, which is a quarter slower with the first layer that export widens."""
-    quantise(folder / "model/encoder.fp32.onnx", folder / "plain.int8.onnx", pictures)
+    """For OpenVINO, which is slower with the layers that export rewrites for ONNX Runtime."""
+    prepare(folder / "model/encoder.fp32.onnx", plain := folder / "plain.int8.onnx")
+    quantise(plain, plain, pictures, whole={})
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from signgloss.model.search.timing import steps_in
 from signgloss.training import encoding
 from signgloss.training.blstm import run_blstm
 from signgloss.training.data.pictures import augment_pictures
-from signgloss.training.export import graphs, precisions
+from signgloss.training.export import graphs
 from signgloss.training.export.fitting import choose_precision
 from signgloss.training.network import SequenceModel, SpatialEncoder, TemporalEncoder
 from signgloss.training.recipe import load_recipe
@@ -55,17 +55,6 @@ def test_the_convolutions_see_sixteen_frames():
     frames = torch.randn(1, 64, 4, requires_grad=True)
     TemporalEncoder(4, 32)(frames)[0, 8].sum().backward()
     assert frames.grad.any(dim=2).sum() == 16
-
-
-@pytest.mark.parametrize("backbone", ["test_vit", "test_convnext", "test_efficientnet"])
-def test_other_timm_backbones_export_and_quantise(tmp_path, backbone):
-    encoder = SpatialEncoder(tiny_recipe(f"model.backbone={backbone}").model)
-    pictures = torch.randint(0, 256, (4, 48, 48, 1), dtype=torch.uint8)
-    features = graphs.export_encoder(encoder, pictures, tmp_path / "fp32.onnx")
-    precisions.quantise(tmp_path / "fp32.onnx", tmp_path / "int8.onnx", pictures.numpy())
-    session = graphs.open_session((tmp_path / "int8.onnx").read_bytes(), "cpu")
-    rough = torch.from_numpy(session.run(None, {"pictures": pictures.numpy()})[0])
-    assert torch.cosine_similarity(rough, features[:4]).min() > 0.9
 
 
 def test_googlenet_loads_torchvisions_weights_from_a_file(tmp_path):

@@ -44,9 +44,9 @@ from signgloss.training.export.confidence import (
 from signgloss.training.export.dev_set import DevSet
 from signgloss.training.export.graphs import export_novelty
 from signgloss.training.export.inputs import encode, sample_inputs
+from signgloss.training.export.int8 import write_int8
 from signgloss.training.export.language_model import estimate_arpa, read_arpa, tune
-from signgloss.training.export.precisions import halve, quantise, write_probe
-from signgloss.training.export.stem import widen_stem
+from signgloss.training.export.precisions import halve, write_probe
 from signgloss.training.repeats import should_merge
 from signgloss.video import InputSpec, Pixels
 from signgloss.video.exposure import least_white, white_of
@@ -186,8 +186,7 @@ def _add_precisions(
 ) -> tuple[dict[Precision, DevSet], list[Precision]]:
     """Dev as each encoder sees it, and those worth keeping, of which the first is the CPU's."""
     fp32, int8 = folder / encoder_file("fp32"), folder / encoder_file("int8")
-    quantise(fp32, int8, track(sample, "calibrating int8"))
-    widen_stem(int8)
+    write_int8(fp32, int8, track(sample, "calibrating int8"))
     dev: dict[Precision, DevSet] = {"fp32": in_fp32, "int8": encode_dev("int8")}
     exact = dev["fp32"].score()
     chosen = choose_precision(exact, dev["int8"].score())

@@ -1,9 +1,7 @@
-"""The frame encoder in int8 and fp16, and the probe by which a device is checked against each."""
+"""The frame encoder in fp16, and the probe by which a device is checked in each precision."""
 
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,41 +20,14 @@ from signgloss.model.engine.probe import (
 from signgloss.model.engine.runtime import Graph, import_runtime
 from signgloss.model.folder import NOVELTY, PROBE, SEQUENCE, Precision, encoder_file
 from signgloss.model.search.beam import Floats
-from signgloss.training.export.graphs import quietly
 from signgloss.video import Pixels
 
 # Several times what rounding does, and far less than a fault does.
 TOLERANCE: dict[Precision, float] = {"fp32": 0.05, "fp16": 0.05, "int8": 0.1}
 _SEQUENCE_TOLERANCE = 0.02
-# Pooling and joins stay in int8 so that nothing is converted between convolutions. The input's
-# normalisation and the final average stay in float, where they cost little.
-_QUANTISED = ["Conv", "Gemm", "MatMul", "Add", "Relu", "Clip", "MaxPool", "AveragePool", "Concat"]
 
 # Leaves a GPU room to round in another order and still pass the probe.
 _MOST_DEVIATION = TOLERANCE["fp16"] / 2
-
-
-def quantise(source: Path, target: Path, pictures: Iterable[Pixels]) -> None:
-    """Static int8, so that a frame's features do not depend on the rest of its chunk."""
-    import_runtime()
-    from onnxruntime import quantization
-
-    feeds = ({"pictures": picture[None]} for picture in pictures)
-    with tempfile.TemporaryDirectory() as scratch, quietly():
-        prepared = Path(scratch, "prepared.onnx")
-        quantization.quant_pre_process(source, prepared, skip_symbolic_shape=True)
-        quantization.quantize_static(
-            prepared,
-            target,
-            SimpleNamespace(get_next=lambda: next(feeds, None)),
-            op_types_to_quantize=_QUANTISED,
-            activation_type=quantization.QuantType.QUInt8,
-            per_channel=True,
-            # 8-bit weights saturate on x86 processors without VNNI.
-            reduce_range=True,
-            # The mean of each frame's range, so that one outlier does not coarsen every step.
-            extra_options={"CalibMovingAverage": True},
-        )
 
 
 class Half(NamedTuple):

@@ -1,0 +1,77 @@
+"""ONNX Runtime's quantiser, as it is set for a frame encoder."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+from onnx import NodeProto
+
+from signgloss.model.engine.runtime import import_runtime
+from signgloss.training.export.graphs import quietly
+from signgloss.training.export.int8.layers import Layers, edited
+from signgloss.video import Pixels
+
+# Pooling and joins stay in int8 so that nothing is converted between convolutions. The final
+# average stays in float, where it costs little.
+_QUANTISED = ["Conv", "Gemm", "MatMul", "Add", "Relu", "Clip", "MaxPool", "AveragePool", "Concat"]
+_ROUNDING = ("QuantizeLinear", "DequantizeLinear")
+_MOVING = ("Transpose", "Reshape", "Slice")
+
+
+def prepare(source: Path, target: Path) -> None:
+    """Fold what is constant, so that every layer's weights are plain to see."""
+    import_runtime()
+    from onnxruntime import quantization
+
+    with quietly():
+        quantization.quant_pre_process(source, target, skip_symbolic_shape=True)
+
+
+def quantise(
+    prepared: Path, target: Path, pictures: Iterable[Pixels], whole: Mapping[str, int]
+) -> None:
+    """Static int8, so that a frame's features do not depend on the rest of its chunk.
+
+    `whole` has the values that need no rounding, each with the byte that stands for 0.
+    """
+    import_runtime()
+    from onnxruntime import quantization
+
+    feeds, byte = ({"pictures": each[None]} for each in pictures), quantization.QuantType.QUInt8
+    exact = {"quant_type": byte, "scale": np.array(1, np.float32)}
+    given = {name: [exact | {"zero_point": np.array(at, np.uint8)}] for name, at in whole.items()}
+    with quietly():
+        quantization.quantize_static(
+            prepared,
+            target,
+            SimpleNamespace(get_next=lambda: next(feeds, None)),
+            op_types_to_quantize=_QUANTISED,
+            activation_type=byte,
+            per_channel=True,
+            reduce_range=True,  # To the steps that `rounded` keeps to.
+            extra_options={"TensorQuantOverrides": given},
+        )
+    with edited(target) as layers:
+        _join_by_copying(layers)
+
+
+def _join_by_copying(layers: Layers) -> None:
+    """Branches that are only joined take the join's scale, and so are rounded once."""
+    for join in (node for node in layers.nodes if node.op_type == "Concat"):
+        match layers.users[join.output[0]]:
+            case [after] if after.op_type == "QuantizeLinear":
+                for node in (each for name in join.input for each in _roundings(layers, name)):
+                    node.input[1:] = after.input[1:]
+
+
+def _roundings(layers: Layers, name: str) -> list[NodeProto]:
+    """Those since the value was computed. If anything else reads it, its scale must stay."""
+    found = []
+    while (node := layers.makers.get(name)) and len(layers.users[name]) == 1:
+        if node.op_type in _ROUNDING:
+            found.append(node)
+        elif node.op_type not in _MOVING:
+            return found
+        name = node.input[0]
+    return []

@@ -89,8 +89,9 @@ class VideoFile:
         self._limits.check_size(decoder.width, decoder.height)
         self._memory.expect(pixels := decoder.width * decoder.height)
         decoder.options = allocation_cap(self._limits)
-        # Threads cost more than they save on small pictures.
-        decoder.thread_count = min(4, usable_cores()) if pixels > 640 * 480 else 1
+        # Threads cost more than they save on small pictures. On large ones, each often waits for
+        # another's frame, so even two cores need four.
+        decoder.thread_count = 4 if pixels > 640 * 480 and usable_cores() > 1 else 1
         decoder.thread_type = "AUTO"
 
     def _frames(self, excerpt: Excerpt, fps: float, needs: Needs | None) -> Iterator[Frame]:

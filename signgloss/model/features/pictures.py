@@ -39,13 +39,9 @@ class Pictures:
     ) -> Features:
         cascade = self._cascade if options.cascade else EVERY_FRAME
         finder = Finder(self._spec, self._framing if options.find_signer else None, options.crop)
-        features = _PictureFeatures(self._spec, self._sessions, cascade, meter, cancel)
-        frames, live = _watched(frames, meter), isinstance(options, StreamOptions)
-        features.shots = (
-            finder.follow_live(frames) if live else finder.follow(frames, features.anticipate)
+        return _PictureFeatures(
+            _watched(frames, meter), finder, options, self._sessions, cascade, meter, cancel
         )
-        features.unchanged, features.views = _UNCHANGED if options.cascade else 0, finder.views
-        return features
 
 
 def _watched(frames: Iterable[Frame], meter: Meter) -> Iterator[Frame]:
@@ -71,34 +67,40 @@ def _differs(one: Pixels, other: Pixels, by: int) -> bool:
 class _PictureFeatures(Features):
     """The cascade's first frames are encoded as they come. The others wait until it asks."""
 
-    shots: Iterable[Shot]
-
     def __init__(
         self,
-        spec: InputSpec,
+        frames: Iterable[Frame],
+        finder: Finder,
+        options: Options,
         sessions: Sessions,
         cascade: Cascade,
         meter: Meter,
         cancel: threading.Event | None,
     ) -> None:
         super().__init__(sessions, cascade, meter)
-        self._spec, self._cancel = spec, cancel
+        self._spec, self._cancel, self.views = finder.spec, cancel, finder.views
+        live = isinstance(options, StreamOptions)
+        self._shots = (
+            finder.follow_live(frames) if live else finder.follow(frames, self._anticipate)
+        )
+        # A CPU encodes a stream's frames as they come, so that an update waits only for its last.
+        self._chunk_frames = 1 if live and sessions.device == "cpu" else sessions.chunk_frames
+        self._unchanged = _UNCHANGED if options.cascade else 0
         self._anticipated: dict[int, Shot] = {}
         self._waiting: dict[int, Shot | Pixels] = {}
         self._chunk: list[tuple[_Encoding, Pixels]] = []
         self._running: deque[tuple[Sequence[_Encoding], Future[Floats]]] = deque()
         self._encodings: dict[int, _Encoding] = {}
         self._last: tuple[_Encoding, Pixels] | None = None
-        self.unchanged = 0
         self._forgotten = 0
 
-    def anticipate(self, shot: Shot) -> None:
+    def _anticipate(self, shot: Shot) -> None:
         """Encode it while the signer is still being looked for. It may come in another region."""
         self._anticipated[shot.number] = shot
         self._take(shot)
 
     def __iter__(self) -> Iterator[int]:
-        for shot in self.shots:
+        for shot in self._shots:
             if (number := shot.number) < self._forgotten:
                 continue
             if self._anticipated.pop(number, None) is not shot:
@@ -137,11 +139,11 @@ class _PictureFeatures(Features):
         for number in numbers:
             waiting = self._waiting.pop(number)
             picture = self._picture(waiting) if isinstance(waiting, Shot) else waiting
-            if not self._last or _differs(picture, self._last[1], self.unchanged):
+            if not self._last or _differs(picture, self._last[1], self._unchanged):
                 self._last = _Encoding(), picture
                 self._chunk.append(self._last)
             self._encodings[number] = self._last[0]
-            if len(self._chunk) == self.sessions.chunk_frames:
+            if len(self._chunk) == self._chunk_frames:
                 # A short queue keeps every worker busy, and lets other videos take their turn.
                 self._submit(leave_running=3 * self.sessions.workers)
 

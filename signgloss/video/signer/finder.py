@@ -56,6 +56,7 @@ class Finder:
     """Follows one video. With a crop or no framing, it looks at the centre and only watches."""
 
     def __init__(self, spec: InputSpec, framing: Framing | None, crop: Box | None) -> None:
+        self.spec = spec
         self.views: list[View] = []
         self._shaper, self._framing = Shaper(spec, crop), None if crop else framing
         self._every = max(1, round(spec.fps / _GLANCES_A_SECOND))

@@ -24,6 +24,7 @@ DEFAULT_MODEL = BUILT_IN[0]
 
 CARD = "model.json"
 SEQUENCE = "sequence.onnx"
+INT8_SEQUENCE = "sequence.int8.onnx"
 NOVELTY = "novelty.onnx"
 PROBE = "probe.npz"
 LANGUAGE_MODEL = "language-model.arpa"

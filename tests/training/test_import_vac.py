@@ -14,6 +14,7 @@ import torch
 from support import run, serving, write_frames
 
 from signgloss import Client, CorpusError, ModelError, Recognizer
+from signgloss.model.engine.probe import read_probe
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.folder import ModelFolder
 from signgloss.options import Excerpt
@@ -106,6 +107,13 @@ def test_with_a_corpus_it_is_fitted_like_our_own(data, imported, tmp_path):
     card = import_vac(*arguments, corpus=tmp_path)
     assert {"encoder.int8.onnx", "language-model.arpa", "novelty.onnx"} <= set(card.checksums)
     assert card.calibration
+    model, features = (
+        ModelFolder(tmp_path / "model"),
+        np.random.default_rng(0).random((9, 512), "f"),
+    )
+    assert "sequence.int8.onnx" in read_probe(model)
+    exact, rough = (Sessions(model, "cpu", each).log_probs(features) for each in ("fp32", "int8"))
+    assert 0 < np.abs(rough - exact).max() < 0.1
     assert (card.gloss_frames, card.input.fps, card.merges_repeats) == (5, 25, True)
 
 

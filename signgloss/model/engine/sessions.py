@@ -18,7 +18,14 @@ from signgloss.model.engine.probe import (
     read_probe,
 )
 from signgloss.model.engine.runtime import Device, Graph, Hardware, has_cuda_build
-from signgloss.model.folder import NOVELTY, SEQUENCE, ModelFolder, Precision, encoder_file
+from signgloss.model.folder import (
+    INT8_SEQUENCE,
+    NOVELTY,
+    SEQUENCE,
+    ModelFolder,
+    Precision,
+    encoder_file,
+)
 from signgloss.model.search.beam import Floats
 from signgloss.model.search.timing import steps_in
 
@@ -71,8 +78,11 @@ class Sessions:
             # A CUDA convolution keeps the plan for its last shape only, so each has its own graph.
             graphs = {shapes[0]: first} | {frames: open_encoder() for frames in shapes[1:]}
             self._encoder = partial(encode_padded, graphs)
+        in_int8 = (device, precision) == ("cpu", "int8") and INT8_SEQUENCE in folder.card.checksums
+        self._sequence_file = INT8_SEQUENCE if in_int8 else SEQUENCE
         # It runs after a video's last frame, when the encoder's cores are idle.
-        self._sequence = Graph(folder.verified(SEQUENCE), device, threads=min(2, self.workers))
+        threads = min(2, self.workers)
+        self._sequence = Graph(folder.verified(self._sequence_file), device, threads=threads)
         self.width = self._sequence.input_width
         # One small matrix product is not worth a trip to the GPU.
         checks_novelty = folder.card.most_novelty is not None
@@ -94,7 +104,7 @@ class Sessions:
             trial.repeated(frames).run(self._encode_now, (frames, width), self.device)
 
         features = np.ones((SEQUENCE_FRAMES, width), np.float32)
-        trial = self._probe.get(SEQUENCE) or Trial(SEQUENCE, features)
+        trial = self._probe.get(self._sequence_file) or Trial(self._sequence_file, features)
         shape = (steps_in(len(trial.given)), len(folder.glosses) + 1)
         trial.run(self._sequence, shape, self.device)
         if self._novelty:

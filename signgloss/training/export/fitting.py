@@ -1,6 +1,7 @@
 """The second half of export: fitting a model folder on dev. It needs a corpus, and no run."""
 
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, get_args
@@ -17,8 +18,10 @@ from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features.cascade import EVERY_FRAME, Cascade
 from signgloss.model.folder import (
     CARD,
+    INT8_SEQUENCE,
     LANGUAGE_MODEL,
     NOVELTY,
+    SEQUENCE,
     Card,
     ModelFolder,
     Precision,
@@ -45,11 +48,15 @@ from signgloss.training.export.dev_set import DevSet
 from signgloss.training.export.graphs import export_novelty
 from signgloss.training.export.inputs import encode, sample_inputs
 from signgloss.training.export.int8 import write_int8
+from signgloss.training.export.int8.quantiser import quantise_sequence
 from signgloss.training.export.language_model import estimate_arpa, read_arpa, tune
 from signgloss.training.export.precisions import halve, write_probe
 from signgloss.training.repeats import should_merge
 from signgloss.video import InputSpec, Pixels
 from signgloss.video.exposure import least_white, white_of
+
+# A smaller sequence model takes a millisecond or two, and int8 has nothing to save.
+_LARGE_SEQUENCE_BYTES = 16 << 20
 
 
 def fit(
@@ -106,19 +113,23 @@ def fit(
         dev = _read_by(model, dev)
         cascade = _choose_cascade(dev["fp32"], dev[kept[0]], card.gloss_frames)
         card = model.card.model_copy(update={"cascade": cascade})
-    for precision in dev.keys() - set(kept):
-        (folder / encoder_file(precision)).unlink()
-    write_probe(folder, front_end.made_up(), sorted(kept, key=get_args(Precision).index))
     model = seal(folder, card, doubt=Doubt())
-    return seal(
-        folder, model.card, **(_fit_on_dev(model, _read_by(model, dev)) if dev else {})
-    ).card
+    fitted = _fit_on_dev(model, _read_by(model, dev)) if dev else {}
+    for precision in dev.keys() - set(kept):
+        for file in folder.glob(f"*.{precision}.onnx"):
+            file.unlink()
+    write_probe(folder, front_end.made_up(), sorted(kept, key=get_args(Precision).index))
+    return seal(folder, model.card, **fitted).card
 
 
 def _read_by(model: ModelFolder, dev: dict[Precision, DevSet]) -> dict[Precision, DevSet]:
     """Each precision's features, as the model now reads them."""
-    sessions, cascade = Sessions(model, "cpu", None), model.card.cascade or EVERY_FRAME
-    return {precision: each.through(cascade, sessions) for precision, each in dev.items()}
+    cascade, open_in = model.card.cascade or EVERY_FRAME, cache(partial(Sessions, model, "cpu"))
+    # Only int8 can have a sequence model of its own.
+    return {
+        precision: each.through(cascade, open_in("int8" if precision == "int8" else "fp32"))
+        for precision, each in dev.items()
+    }
 
 
 def seal(folder: Path, card: Card, **changes: Any) -> ModelFolder:
@@ -187,6 +198,8 @@ def _add_precisions(
     """Dev as each encoder sees it, and those worth keeping, of which the first is the CPU's."""
     fp32, int8 = folder / encoder_file("fp32"), folder / encoder_file("int8")
     write_int8(fp32, int8, track(sample, "calibrating int8"))
+    if (folder / SEQUENCE).stat().st_size > _LARGE_SEQUENCE_BYTES:
+        quantise_sequence(folder / SEQUENCE, folder / INT8_SEQUENCE)
     dev: dict[Precision, DevSet] = {"fp32": in_fp32, "int8": encode_dev("int8")}
     exact = dev["fp32"].score()
     chosen = choose_precision(exact, dev["int8"].score())

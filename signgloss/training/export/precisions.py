@@ -18,7 +18,7 @@ from signgloss.model.engine.probe import (
     repeat,
 )
 from signgloss.model.engine.runtime import Graph, import_runtime
-from signgloss.model.folder import NOVELTY, PROBE, SEQUENCE, Precision, encoder_file
+from signgloss.model.folder import INT8_SEQUENCE, NOVELTY, PROBE, SEQUENCE, Precision, encoder_file
 from signgloss.model.search.beam import Floats
 from signgloss.video import Pixels
 
@@ -100,7 +100,7 @@ def write_probe(folder: Path, inputs: NDArray[Any], precisions: Iterable[Precisi
             tolerance = max(tolerance, 3 * deviation(simulated, features))
         trials.append(Trial(name, inputs, features, tolerance))
     features = repeat(features, SEQUENCE_FRAMES)
-    for name in (SEQUENCE, NOVELTY) if exists(folder / NOVELTY) else (SEQUENCE,):
+    for name in (each for each in (SEQUENCE, INT8_SEQUENCE, NOVELTY) if exists(folder / each)):
         expected = Graph(folder / name, "cpu")(features)
         trials.append(Trial(name, features, expected, _SEQUENCE_TOLERANCE))
     (folder / PROBE).write_bytes(pack(trials))

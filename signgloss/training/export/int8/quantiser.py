@@ -1,4 +1,4 @@
-"""ONNX Runtime's quantiser, as it is set for a frame encoder."""
+"""ONNX Runtime's quantiser, as it is set for a frame encoder and for a sequence model."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -54,6 +54,17 @@ def quantise(
         )
     with edited(target) as layers:
         _join_by_copying(layers)
+
+
+def quantise_sequence(source: Path, target: Path) -> None:
+    """Dynamic int8, which needs no calibration. It would slow the convolutions, so they stay."""
+    prepare(source, target)
+    from onnxruntime import quantization
+
+    with quietly():
+        quantization.quantize_dynamic(
+            target, target, ["LSTM", "MatMul"], per_channel=True, reduce_range=True
+        )
 
 
 def _join_by_copying(layers: Layers) -> None:

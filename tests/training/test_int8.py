@@ -1,5 +1,7 @@
 """The int8 frame encoder against the fp32 one, in ONNX Runtime."""
 
+from itertools import combinations, product
+
 import numpy as np
 import onnx
 import pytest
@@ -96,8 +98,8 @@ def test_a_shortened_convolution_gives_the_same_values(tmp_path_factory, size, a
 @given(arrays(np.float32, (2, 3, 3, 3), elements=st.floats(-4, 4, width=32)), st.booleans())
 def test_rounding_keeps_each_filters_step_and_ends_on_it(kernel, colours):
     result, largest = rounded(kernel, colours=colours), np.abs(kernel).max((1, 2, 3), keepdims=True)
-    assert np.allclose(np.abs(result).max((1, 2, 3), keepdims=True), largest, atol=1e-18)
-    steps = result / largest.clip(min=1e-20) * LEVELS
+    assert np.allclose(np.abs(result).max((1, 2, 3), keepdims=True), largest, atol=1e-11)
+    steps = result / largest.clip(min=1e-12) * LEVELS
     assert np.allclose(steps, steps.round(), atol=1e-3)
     assert np.allclose(rounded(result), result, atol=1e-5)
 
@@ -126,6 +128,38 @@ class Branches(nn.Module):
 
     def forward(self, x):
         return torch.cat([self.wide(x).relu(), self.narrow(x).relu(), x], 1)
+
+
+class Joined(nn.Module):
+    """Each activation after a shortened convolution and after a plain one."""
+
+    def __init__(self, activations):
+        super().__init__()
+        self.branches = nn.ModuleList(
+            nn.Sequential(nn.Conv2d(96, 96, side, padding=side // 2), activation())
+            for activation, side in product(activations, (1, 3))
+        )
+
+    def forward(self, x):
+        return torch.cat([branch(9 * x) for branch in self.branches], 1)
+
+
+@pytest.mark.parametrize("pair", [*combinations([nn.ReLU, nn.ReLU6, nn.Hardtanh, nn.Identity], 2)])
+def test_a_joined_branch_keeps_its_activation(tmp_path, pair):
+    torch.manual_seed(0)
+    layers = [nn.Conv2d(3, 96, 1), Joined(pair), nn.Conv2d(4 * 96, 8, 1)]
+    exact = exported(tmp_path, layers, pictures := noise(8, 8, 3))
+    write_int8(exact, path := tmp_path / "int8.onnx", pictures)
+    assert off_by(path, exact, pictures) < 0.06
+
+
+def test_a_pruned_filter_keeps_its_bias(tmp_path):
+    torch.manual_seed(0)
+    conv = nn.Conv2d(3, 8, 3, 2)
+    conv.weight.data[:4], conv.bias.data[:4] = 0, 0.45
+    exact = exported(tmp_path, [conv], pictures := noise(8, 8, 3))
+    write_int8(exact, path := tmp_path / "int8.onnx", pictures)
+    assert off_by(path, exact, pictures) < 0.03
 
 
 def test_nothing_is_converted_between_the_first_convolution_and_the_last(tmp_path):

@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 
 # Steps on each side of zero. With 127, sums saturate on x86 processors without VNNI.
 LEVELS = 64
-_CORRELATION = 0.9
+_CORRELATION, _FAINTEST = 0.9, 1e-12
 
 
 def rounded(kernel: NDArray[np.float32], *, colours: bool = False) -> NDArray[np.float32]:
     """Each filter on the steps that the quantiser will give it. Colours are alike too."""
-    step = np.abs(kernel).max(axis=(1, 2, 3), keepdims=True).clip(min=1e-20) / LEVELS
+    # The quantiser would give a filter of zeros a step of 1, and round its bias to that.
+    kernel = kernel.copy()
+    kernel[np.abs(kernel).max(axis=(1, 2, 3)) < _FAINTEST, 0, 0, 0] = _FAINTEST
+    step = np.abs(kernel).max(axis=(1, 2, 3), keepdims=True) / LEVELS
     places = np.indices(kernel.shape[2:]).reshape(2, -1).T
     alike = _CORRELATION ** np.linalg.norm(places[:, None] - places, axis=2)
     if colours:
@@ -27,5 +30,4 @@ def rounded(kernel: NDArray[np.float32], *, colours: bool = False) -> NDArray[np
         whole = np.where(abs(exact[at]) == LEVELS, exact[at], row.round().clip(-LEVELS, LEVELS))
         weights[at + 1 :] -= np.outer(shares[at, at + 1 :] / shares[at, at], row - whole)
         weights[at] = whole
-    result: NDArray[np.float32] = weights.T.reshape(kernel.shape) * step
-    return result
+    return np.asarray(weights.T.reshape(kernel.shape) * step, np.float32)

@@ -18,7 +18,7 @@ from signgloss.training.export.int8.layers import (
     Layers,
 )
 
-# On Zen 3, a channel's sums take as long as 100 multiplications. Others multiply faster.
+# The multiplications that a channel's sums take as long as: about 100 on Zen 3, and more with VNNI.
 _SUMS = 120
 
 

@@ -5,6 +5,7 @@ from some signers or takes. Its answers for those estimate the model's accuracy 
 """
 
 import multiprocessing
+import os
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -146,6 +147,8 @@ def _learn(
     """Train and export. The answers are for `dev`, or without any for the videos themselves."""
     # The network is too small to gain from more, and the other one needs a core.
     torch.set_num_threads(1)
+    # Batches seldom have the same length twice, so the kernels kept for each would only pile up.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
     # Training never sees dev, or picking its best epoch there would flatter the estimate.
     train(
         Corpus.of(run, "plain", {"train": [*videos], "dev": []}, splicing),

@@ -3,6 +3,8 @@
 import statistics
 import time
 
+import numpy as np
+
 
 def seconds(work):
     time.sleep(0.2)  # Idle threads of PyTorch and ONNX Runtime spin for a while.
@@ -12,9 +14,12 @@ def seconds(work):
 
 
 def alternating(works, repeats):
-    """The median seconds of each. They take turns, because a machine's speed drifts."""
-    rounds = [[seconds(work) for work in works.values()] for _ in range(repeats)]
-    return dict(zip(works, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+    """Each one's median seconds, and its median ratio to the first one's in the same round.
+
+    They take turns, because a machine's speed drifts.
+    """
+    rounds = np.array([[seconds(work) for work in works.values()] for _ in range(repeats)])
+    return zip(np.median(rounds, axis=0), np.median(rounds / rounds[:, :1], axis=0), strict=True)
 
 
 def row(*cells):

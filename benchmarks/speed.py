@@ -82,7 +82,7 @@ def latencies(servers, folder, videos, repeats):
         works = {kind: partial(ask, url, video) for kind, url in servers.items()}
         taken = alternating(works | {"FFmpeg": partial(merely_decode, video)}, repeats)
         stages = seconds_by_stage(ours) - before
-        cells = (f"{each:.3f} s, {each / taken[OURS]:.2f}x" for each in taken.values())
+        cells = (f"{each:.3f} s, {ratio:.2f}x" for each, ratio in taken)
         shares = " / ".join(f"{each:.0%}" for each in stages / stages.sum())
         row(video.name, frames, f"{cosine:.3f}", *cells, shares)
 

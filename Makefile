@@ -3,18 +3,22 @@ BIN := .venv/bin
 RUNTIME ?= $(shell if ls -d .venv/lib/*/site-packages/onnxruntime-* >/dev/null 2>&1; then echo cpu; \
 	elif nvidia-smi >/dev/null 2>&1; then echo gpu; else echo cpu; fi)
 BUILT_IN := signgloss/model/builtin
+# pip by default, since uv does not read a user's settings for pip.
+INSTALL ?= $(BIN)/python -m pip install
 
-.PHONY: run test kenlm benchmark demo isl-emergency FORCE
+.PHONY: run lint test kenlm benchmark demo isl-emergency FORCE
 
 run: .venv/serving
 	$(BIN)/signgloss serve
 
-test: export SIGNGLOSS_LANDMARKS ?= $(CURDIR)/.venv/landmarks
-test: .venv/developing .venv/landmarks/fetched
+lint: .venv/developing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+
+test: export SIGNGLOSS_LANDMARKS ?= $(CURDIR)/.venv/landmarks
+test: lint .venv/landmarks/fetched
 	$(BIN)/python -m compileall -q signgloss
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
@@ -76,7 +80,7 @@ endef
 	touch $@
 
 .venv/developing: pyproject.toml .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable ".[$(RUNTIME),train,captions,dev]"
+	$(INSTALL) --quiet --editable ".[$(RUNTIME),train,captions,dev]"
 	touch $@ .venv/serving
 
 .venv/benchmarking: .venv/developing

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -56,6 +57,12 @@ class _Encoding:
     """Of a picture, and of those after it in which nothing has changed."""
 
     features: Floats | None = None
+
+
+def as_encoded(pictures: Iterable[Pixels], least_white: int) -> Iterator[Pixels]:
+    """The picture whose features each one is given by default, if every frame is asked for."""
+    lit = (brightened(picture, least_white) for picture in pictures)
+    return accumulate(lit, lambda last, new: new if _differs(new, last, _UNCHANGED) else last)
 
 
 def _differs(one: Pixels, other: Pixels, by: int) -> bool:

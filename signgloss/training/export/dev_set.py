@@ -12,6 +12,7 @@ from signgloss.evaluation.wer import Counts, count_errors
 from signgloss.model.engine.sessions import Sessions
 from signgloss.model.features import Features
 from signgloss.model.features.cascade import EVERY_FRAME, Cascade
+from signgloss.model.features.pictures import as_encoded
 from signgloss.model.folder import ModelFolder
 from signgloss.model.meter import Meter
 from signgloss.model.recognition import recognize
@@ -23,7 +24,7 @@ from signgloss.options import Options
 from signgloss.progress import track
 from signgloss.training.data.front_end import open_front_end
 from signgloss.training.export.inputs import encode, inputs_of
-from signgloss.video.exposure import brightened
+from signgloss.video import InputSpec
 
 _OPTIONS = Options(top_k=1)
 
@@ -86,9 +87,11 @@ class DevSet:
         for each, inputs in track(inputs_of(front_end, sentences), task, len(sentences)):
             if isinstance(inputs, Exception):
                 failures.append(each.blame(inputs))
+            elif isinstance(folder.card.input, InputSpec):
+                pictures = as_encoded(inputs, folder.card.least_white)
+                seen.append(Seen(each, encode(sessions, pictures), sessions))
             else:
-                lit = (brightened(frame, folder.card.least_white) for frame in inputs)
-                seen.append(Seen(each, encode(sessions, lit), sessions))
+                seen.append(Seen(each, encode(sessions, inputs), sessions))
         if failures:
             raise CorpusError("\n".join(failures))
         return cls(seen, folder.glosses, protocol)

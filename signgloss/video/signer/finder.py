@@ -33,7 +33,7 @@ class View(NamedTuple):
 
 @dataclass(slots=True)
 class Shot:
-    """A frame and its region. It is scaled when its picture is first asked for."""
+    """A frame and its region. It is scaled when its picture is asked for."""
 
     number: int
     shaper: Shaper
@@ -42,10 +42,8 @@ class Shot:
     pixels: Pixels | None = None
 
     def picture(self) -> Pixels:
-        """(resize, resize, channels)"""
-        if self.pixels is None:
-            self.pixels = self.shaper.shape(self.frame, self.region)
-        return self.pixels
+        """(resize, resize, channels). It is not kept, since hundreds of shots may be held."""
+        return self.shaper.shape(self.frame, self.region) if self.pixels is None else self.pixels
 
     def at(self, region: Box) -> Shot:
         same = region == self.region
@@ -126,7 +124,7 @@ class Finder:
         shot = Shot(number, shaper, frame, self.views[-1].region)
         if self._framing and (smaller := shaper.reduce(frame)) is not frame:
             # The region seldom changes, and then the picture is just what it would have been.
-            shot.picture()
+            shot.pixels = shot.picture()
             shot.frame = frame = smaller
         if self._framing or shaper.region != shaper.bounds:
             self._glance(number, frame)

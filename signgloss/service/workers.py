@@ -28,7 +28,7 @@ class Workers:
     def __init__(self, models: Models, metrics: Metrics, settings: Settings) -> None:
         self.models, self.metrics, self._widest = models, metrics, settings.max_beam_width
         self._pool = ThreadPoolExecutor(settings.max_requests, "signgloss-request")
-        self._turns = asyncio.Semaphore(usable_cores() + 1)
+        self._turns = asyncio.Semaphore(usable_cores())
 
     def check(self, options: Options) -> None:
         if max(options.beam_width, options.top_k) > self._widest:

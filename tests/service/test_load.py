@@ -181,7 +181,7 @@ def test_a_slow_upload_waits_for_a_slot_that_was_taken_meanwhile(patient, tmp_pa
 
 @pytest.fixture
 def two_cores():
-    """For the servers that a test starts, which then work on three videos at a time."""
+    """For the servers that a test starts, which then work on two videos at a time."""
     usual = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(usual)[:2])
     yield

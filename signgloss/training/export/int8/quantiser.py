@@ -34,7 +34,7 @@ def quantise(
 ) -> None:
     """Static int8, so that a frame's features do not depend on the rest of its chunk.
 
-    Each range is the widest seen, because clipping peaks costs more than coarser steps do.
+    Each range is the widest seen, because clipping peaks makes the worst frames worse.
     `whole` has the values that need no rounding, each with the byte that stands for 0.
     """
     import_runtime()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import timm
 import torchvision
+from huggingface_hub import constants as hub
 from timm.models import load_state_dict
 from torch import Tensor, nn
 
@@ -15,6 +16,11 @@ from signgloss.training.recipe import Architecture
 
 # timm warns about the classifier weights that a frame encoder has no use for.
 logging.getLogger("timm.models._builder").setLevel(logging.ERROR)
+
+# Mirrors tell their users to wait for decades, and the hub's client overflows past 24 days.
+_DAY = 24 * 3600
+hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, _DAY)
+hub.HF_HUB_DOWNLOAD_TIMEOUT = min(hub.HF_HUB_DOWNLOAD_TIMEOUT, _DAY)
 
 
 class Backbone(NamedTuple):

@@ -1,5 +1,6 @@
 """What comes out of a video, and what a model wants to be given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from operator import not_
 from typing import Literal
@@ -24,10 +25,19 @@ class Frame:
     pixel_aspect: float = 1.0
     open_ended: bool = False
     """Whether its file would look whole if it had been cut after this frame."""
+    packed: Packed | None = None
 
     @property
     def bytes(self) -> int:
         return sum(plane.buffer_size for plane in self.picture.planes)
+
+
+@dataclass(frozen=True, slots=True)
+class Packed:
+    """A stream's frame as the JPEG or PNG that was sent, which is far cheaper to keep."""
+
+    bytes: int
+    decode: Callable[[], Frame]
 
 
 class InputSpec(BaseModel):

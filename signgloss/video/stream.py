@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from functools import partial
 
 import av
 import numpy as np
 
 from signgloss.errors import OptionError
 from signgloss.video.decoding import named_errors
-from signgloss.video.frame import Frame, Pixels
+from signgloss.video.frame import Frame, Packed, Pixels
 from signgloss.video.frame_folder import decode_picture
 from signgloss.video.limits import Limits
 
@@ -27,10 +28,9 @@ def decode_stream(
             raise OptionError(f"frames' times must be numbers that never fall; one is {time}")
         origin, previous = time if origin is None else origin, time
         if isinstance(picture, np.ndarray):
-            decoded = _from_array(picture)
+            yield Frame(_from_array(picture), time - origin, 1 / fps)
         else:
-            decoded = decode_picture(picture, f"at {time - origin:.2f} s", limits)[2]
-        yield Frame(decoded, time - origin, 1 / fps)
+            yield _from_file(picture, time - origin, 1 / fps, limits)
 
 
 def as_file(picture: Picture) -> bytes:
@@ -42,6 +42,12 @@ def as_file(picture: Picture) -> bytes:
     encoder.time_base, encoder.thread_count, encoder.qmin, encoder.qmax = Fraction(1), 1, 2, 2
     with named_errors():
         return b"".join(map(bytes, [*encoder.encode(frame), *encoder.encode()]))
+
+
+def _from_file(content: bytes, time: float, duration: float, limits: Limits) -> Frame:
+    picture = decode_picture(content, f"at {time:.2f} s", limits)[2]
+    packed = Packed(len(content), partial(_from_file, content, time, duration, limits))
+    return Frame(picture, time, duration, packed=packed)
 
 
 def _from_array(picture: Pixels) -> av.VideoFrame:

@@ -20,6 +20,7 @@ from signgloss.model.folder import ModelFolder
 from signgloss.options import Options
 from signgloss.training.export.dev_set import DevSet
 from signgloss.video.exposure import brightened, least_white, white_of
+from signgloss.video.stream import as_file
 
 PICTURES = pictures_of(SAMPLE)
 CENTRE = (160, 0, 448, 448)
@@ -83,8 +84,9 @@ def test_the_region_follows_a_signer_between_segments(demo, tmp_path):
     assert_about(second.region, 540, 20)
 
 
-def test_a_stream_finds_the_signer_and_follows(demo):
-    pictures = [*moving(), *at(540, 20)]
+@pytest.mark.parametrize("sent", [np.asarray, as_file], ids=["arrays", "JPEGs"])
+def test_a_stream_finds_the_signer_and_follows(demo, sent):
+    pictures = map(sent, [*moving(), *at(540, 20)])
     updates = list(demo.stream((number / 10, each) for number, each in enumerate(pictures)))
     assert_about(next(each for each in updates if each.duration > 5).region, 10, 100)
     assert_about(updates[-1].region, 540, 20)

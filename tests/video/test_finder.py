@@ -1,5 +1,6 @@
 """Choosing a region from movement alone."""
 
+import gc
 from itertools import cycle, islice
 
 import av
@@ -9,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import FOOTAGE, SAMPLE, pictures_of
 
-from signgloss.video import Finder, Frame
+from signgloss.video import Finder, Frame, Limits, Shaper
+from signgloss.video.stream import as_file, decode_stream
 
 PICTURES = pictures_of(SAMPLE)
 ROOM = np.random.default_rng(0).integers(60, 200, (22, 30, 1), np.uint8).repeat(20, 0).repeat(20, 1)
@@ -86,6 +88,21 @@ def test_a_long_video_keeps_one_region_and_few_frames_are_held(live):
     seen = [(len(taken) - shot.number, shot.region) for shot in shots]
     assert max(held for held, _ in seen) <= (40 if live else 200)
     assert len({region for _, region in seen[100:]}) == 1
+
+
+def test_a_streams_past_is_kept_as_it_was_sent_and_shown_again_the_same():
+    sent = [(number / 10, as_file(scene)) for number, scene in enumerate(in_room())]
+    frames, shaper = list(decode_stream(sent, 10, Limits())), Shaper(FOOTAGE.input, None)
+    shaper.begin(frames[0])
+    numbers, decoded = [], lambda: sum(type(each) is Frame for each in gc.get_objects())
+    gc.collect()
+    before = decoded()
+    for shot in finder().follow_live(decode_stream(sent, 10, Limits())):
+        numbers.append(shot.number)
+        assert np.array_equal(shot.picture(), shaper.shape(frames[shot.number], shot.region))
+        if shot.number == len(sent) - 1:
+            assert decoded() - before <= 3
+    assert len(numbers) > len(set(numbers)) == len(sent)
 
 
 @settings(max_examples=25)

@@ -3,14 +3,14 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from signgloss.options import Box
-from signgloss.video.frame import Frame, InputSpec, Pixels
+from signgloss.video.frame import Frame, InputSpec, Packed, Pixels
 from signgloss.video.shaping import Shaper
 from signgloss.video.signer.framing import BRIEF_SECONDS, Framing, Place
 from signgloss.video.signer.movement import Changes, Spot, changes, locate, stays
@@ -37,13 +37,16 @@ class Shot:
 
     number: int
     shaper: Shaper
-    frame: Frame
+    frame: Frame | Packed
     region: Box
     pixels: Pixels | None = None
 
     def picture(self) -> Pixels:
         """(resize, resize, channels). It is not kept, since hundreds of shots may be held."""
-        return self.shaper.shape(self.frame, self.region) if self.pixels is None else self.pixels
+        if self.pixels is not None:
+            return self.pixels
+        frame = self.frame.decode() if isinstance(self.frame, Packed) else self.frame
+        return self.shaper.shape(frame, self.region)
 
     def at(self, region: Box) -> Shot:
         same = region == self.region
@@ -89,13 +92,15 @@ class Finder:
     def follow_live(self, frames: Iterable[Frame]) -> Iterator[Shot]:
         """Each frame at once. When the region changes, the last few come again before it."""
         every = self._every * math.ceil(_LIVE_EVERY_SECONDS * self._fps / self._every)
-        for shot in map(self._take, enumerate(frames)):
-            self._forget(shot.number - _PAST_SECONDS * self._fps)
+        for number, frame in enumerate(frames):
+            shot = self._take((number, frame))
+            self._forget(number - _PAST_SECONDS * self._fps)
+            kept = replace(shot, frame=frame.packed or shot.frame)
             if self._framing:
-                self._held.append(shot)
-            while len(self._held) > min(_LIVE_AGAIN_SECONDS * self._fps, self._most_held(shot)):
+                self._held.append(kept)
+            while len(self._held) > min(_LIVE_AGAIN_SECONDS * self._fps, self._most_held(kept)):
                 self._held.popleft()
-            if shot.number % every == 0:
+            if number % every == 0:
                 *earlier, (_, spot) = self._stays()
                 self._forget(since := earlier[-1][0] if earlier else 0)
                 again = [each for each in self._held if each.number >= since] or [shot]
@@ -122,7 +127,7 @@ class Finder:
             shaper.begin(frame)
             self.views.append(View(0, shaper.region))
         shot = Shot(number, shaper, frame, self.views[-1].region)
-        if self._framing and (smaller := shaper.reduce(frame)) is not frame:
+        if self._framing and not frame.packed and (smaller := shaper.reduce(frame)) is not frame:
             # The region seldom changes, and then the picture is just what it would have been.
             shot.pixels = shot.picture()
             shot.frame = frame = smaller

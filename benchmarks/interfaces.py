@@ -20,8 +20,7 @@ from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL
 
-import av
-from measuring import row
+from measuring import repeated, row
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import COMMAND, peak_megabytes, serving
@@ -34,22 +33,6 @@ from signgloss.video.stills import as_shown
 from signgloss.video.stream import as_file
 
 STREAMS = 4
-
-
-def repeated(video, times, path):
-    """The same packets, one copy after another."""
-    with av.open(path, "w") as out:
-        for copy in range(times):
-            with av.open(video) as source:
-                own = source.streams.video[0]
-                stream = out.streams.video[0] if copy else out.add_stream_from_template(own)
-                for packet in source.demux(own):
-                    if packet.size:
-                        packet.pts += copy * own.duration
-                        packet.dts += copy * own.duration
-                        packet.stream = stream
-                        out.mux(packet)
-    return path
 
 
 def task_of(model, video, feature, phrases):

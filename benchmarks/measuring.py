@@ -1,9 +1,26 @@
-"""Times and tables, as the benchmarks take and print them."""
+"""Long inputs, times and tables, as the benchmarks make, take and print them."""
 
 import statistics
 import time
 
+import av
 import numpy as np
+
+
+def repeated(video, times, path):
+    """The same packets, one copy after another."""
+    with av.open(path, "w") as out:
+        for copy in range(times):
+            with av.open(video) as source:
+                own = source.streams.video[0]
+                stream = out.streams.video[0] if copy else out.add_stream_from_template(own)
+                for packet in source.demux(own):
+                    if packet.size:
+                        packet.pts += copy * own.duration
+                        packet.dts += copy * own.duration
+                        packet.stream = stream
+                        out.mux(packet)
+    return path
 
 
 def seconds(work):

@@ -1,4 +1,4 @@
-"""The service under overload, redeploys and killed deploys, on loopback. Linux only.
+"""The service under overload, bursts, redeploys and killed deploys, on loopback. Linux only.
 
 python benchmarks/operations.py [--video FILE] [--model M] [--seconds 15]
 """
@@ -18,9 +18,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from measuring import repeated
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support import COMMAND, SAMPLE, changed_demo, serving, soon
+from support import COMMAND, SAMPLE, changed_demo, peak_megabytes, post, serving, soon
 
 from signgloss import Client, Recognizer
 from signgloss.model.folder import ModelFolder
@@ -74,6 +75,25 @@ async def overload(url, video, seconds):
     kinds = Counter("same as alone" if answer == alone else answer[0] for answer in answers)
     print(f"at {10 * peak:.0f} requests a second: {dict(kinds)}; {rate / peak:.0%} of the peak")
     print(f"/healthz: median {np.median(health):.0f} ms, worst {max(health):.0f} ms")
+
+
+def bursts(folder, video, model):
+    """Sixteen uploads at once: the video, or copies of it joined to nearly 30 or 60 seconds."""
+    length = Recognizer(model).recognize(video).duration
+    clip, recording = (
+        repeated(video, int(seconds / length), folder / f"{seconds}.mp4") for seconds in (29, 60)
+    )
+    for name, videos in {
+        "the video": [video] * 16,
+        "recordings": [recording] * 16,
+        "4 recordings and 12 long clips": [recording] * 4 + [clip] * 12,
+    }.items():
+        with serving(model, max_requests=16) as url, ThreadPoolExecutor(16) as pool:
+            send = lambda path: post(url, "", content=path.read_bytes(), timeout=None)  # noqa: E731
+            began = time.perf_counter()
+            assert all(answer.is_success for answer in pool.map(send, videos))
+            spent = time.perf_counter() - began
+            print(f"{name}: {spent:.1f} s, {peak_megabytes(url.process.pid)} MB")
 
 
 def redeploys(folder, video):
@@ -140,15 +160,17 @@ def killed_deploys(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--video", type=Path, default=SAMPLE)
-    parser.add_argument("--model", default="demo", help="for the overload")
+    parser.add_argument("--model", default="demo", help="for the overload and the bursts")
     parser.add_argument("--seconds", type=float, default=15)
-    parser.add_argument("--only", choices=["overload", "redeploys", "kills"])
+    parser.add_argument("--only", choices=["overload", "bursts", "redeploys", "kills"])
     arguments = parser.parse_args()
     video = arguments.video.read_bytes()
     with tempfile.TemporaryDirectory() as folder:
         if arguments.only in (None, "overload"):
             with serving(arguments.model) as url:
                 asyncio.run(overload(url, video, arguments.seconds))
+        if arguments.only in (None, "bursts"):
+            bursts(Path(folder), arguments.video, arguments.model)
         if arguments.only in (None, "redeploys"):
             redeploys(Path(folder), video)
         if arguments.only in (None, "kills"):

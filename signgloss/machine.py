@@ -68,7 +68,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
 def trim_heap() -> None:
-    """glibc keeps the gaps that a model leaves, so a process would grow with each new model."""
+    """glibc keeps the gaps that a model or a video leaves, so a process would grow with each."""
     if _GLIBC:
         _GLIBC.malloc_trim(0)
 

@@ -61,7 +61,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     # The guard checks the key. This only tells the OpenAPI document about it.
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.api_key else []
-    app.include_router(recognize.routes(workers), dependencies=keyed)
+    app.include_router(recognize.routes(workers, settings.limits), dependencies=keyed)
     app.include_router(picture.routes(workers, settings.limits), dependencies=keyed)
     app.include_router(stream.routes(workers, access, admission, settings))
     app.include_router(convert.routes(), dependencies=keyed)

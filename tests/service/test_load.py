@@ -204,7 +204,7 @@ def test_a_burst_of_large_videos_takes_the_memory_of_a_few(two_cores, tmp_path):
 
 
 @on_linux
-def test_long_videos_that_have_every_turn_let_a_short_one_through(two_cores, tmp_path):
+def test_a_clip_does_not_wait_for_recordings(two_cores, tmp_path):
     video = slow_video(tmp_path, 50_000)
     with serving("demo", max_seconds=10**5) as url, ExitStack() as long:
         for _ in range(3):
@@ -212,6 +212,27 @@ def test_long_videos_that_have_every_turn_let_a_short_one_through(two_cores, tmp
         soon(lambda: url.metric("signgloss_queue_running") == 3)
         assert Client(url).recognize(VIDEO).text == SAMPLE_TEXT
         soon(lambda: url.metric("signgloss_queue_running") == 3)
+
+
+@on_linux
+def test_recordings_wait_unopened_and_stop_waiting_when_their_client_leaves(two_cores, tmp_path):
+    large = [np.pad(each, ((0, 888), (0, 1728), (0, 0))) for each in pictures_of(SAMPLE)[:9]]
+    video = write_video(tmp_path / "a.mkv", large, times=[*range(8), 50_000]).read_bytes()
+    with serving("demo", max_seconds=10**5) as url, ExitStack() as first:
+        idle = peak_megabytes(url.process.pid)
+
+        def peak_with(uploads, clients, running):
+            for _ in range(clients):
+                uploads.enter_context(begin_upload(url, len(video))).send(video)
+            soon(lambda: url.metric("signgloss_queue_running") == running)
+            # By the time of its answer, each of the others has been opened if it is to be.
+            assert Client(url).recognize(VIDEO).text == SAMPLE_TEXT
+            return peak_megabytes(url.process.pid) - idle
+
+        one = peak_with(first, 1, running=1)
+        with ExitStack() as others:
+            assert peak_with(others, 12, running=13) < 2.5 * one
+        soon(lambda: url.metric("signgloss_queue_running") == 1)
 
 
 def test_a_slow_but_steady_upload_and_stream_succeed(small):

@@ -41,7 +41,7 @@ def routes(workers: Workers, limits: Limits) -> APIRouter:
     async def picture(request: Request, query: Annotated[PictureQuery, Query()]) -> Response:
         """The frame on show at `start`, or else the last, for choosing a crop."""
         async with upload.received_video(request) as (video, *_):
-            with upload.abandonment(request) as cancel:
+            with upload.abandonment(request) as (cancel, _):
                 return await workers.call(partial(_picture, video, query.start, limits, cancel))
 
     return router

@@ -7,12 +7,16 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import AfterValidator, Field
 
+from signgloss.machine import usable_cores
 from signgloss.model.meter import Meter
 from signgloss.options import Box, Options
 from signgloss.results import Result
 from signgloss.service import problems
 from signgloss.service.routes import downloads, upload
+from signgloss.service.turns import Turns
 from signgloss.service.workers import Workers
+from signgloss.video import Limits
+from signgloss.video.extent import extent_of
 
 PATH = "/v1/recognize"
 
@@ -27,8 +31,8 @@ class RecognizeQuery(Options):
     )
 
 
-def routes(workers: Workers) -> APIRouter:
-    router = APIRouter()
+def routes(workers: Workers, limits: Limits) -> APIRouter:
+    router, turns = APIRouter(), Turns(usable_cores())
     answers = downloads.OPENAPI | problems.documented(400, 401, 403, 404, 408, 413, 415, 422, 503)
 
     @router.post(PATH, response_model=Result, responses=answers, openapi_extra=upload.OPENAPI)
@@ -40,9 +44,10 @@ def routes(workers: Workers) -> APIRouter:
         request.state.model, request.state.meter = recognizer.info, meter
         async with upload.received_video(request) as (video, file_name, lists):
             options |= {name: [*(options[name] or ()), *items] for name, items in lists.items()}
-            with upload.abandonment(request) as cancel:
+            with upload.abandonment(request) as (cancel, left):
                 work = partial(recognizer.recognize, video, cancel=cancel, meter=meter, **options)
-                async with workers.turn():
+                extent = await workers.call(partial(extent_of, video, query, limits))
+                async with turns.take(extent, left):
                     result = await workers.run(work, recognizer, meter)
         workers.metrics.count_result(result)
         return await asyncio.to_thread(

@@ -112,12 +112,12 @@ async def received_body(request: Request) -> AsyncIterator[IO[bytes]]:
 
 
 @contextmanager
-def abandonment(request: Request) -> Iterator[threading.Event]:
-    """With the body read, the only message left is that the client has gone. It sets the event."""
+def abandonment(request: Request) -> Iterator[tuple[threading.Event, asyncio.Future[Any]]]:
+    """The client's leaving, for a thread and for the loop. It is the only message after a body."""
     cancel, left = threading.Event(), asyncio.ensure_future(request.receive())
     left.add_done_callback(lambda _: cancel.set())
     try:
-        yield cancel
+        yield cancel, left
     finally:
         left.cancel()
 

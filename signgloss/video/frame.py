@@ -34,7 +34,7 @@ class Frame:
 
 @dataclass(frozen=True, slots=True)
 class Packed:
-    """A stream's frame as the JPEG or PNG that was sent, which is far cheaper to keep."""
+    """A stream's frame as the JPEG or PNG that was sent, which is usually far cheaper to keep."""
 
     bytes: int
     decode: Callable[[], Frame]

@@ -1,6 +1,8 @@
 """Choosing a region from movement alone."""
 
 import gc
+import io
+import tracemalloc
 from itertools import cycle, islice
 
 import av
@@ -8,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from support import FOOTAGE, SAMPLE, pictures_of
 
 from signgloss.video import Finder, Frame, Limits, Shaper
@@ -28,6 +31,11 @@ def frames_of(pictures):
     for number, picture in enumerate(pictures):
         stored = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
         yield Frame(stored, number / 10, 0.1)
+
+
+def as_png(picture):
+    Image.fromarray(picture).save(file := io.BytesIO(), "png", compress_level=0)
+    return file.getvalue()
 
 
 def finder():
@@ -98,11 +106,29 @@ def test_a_streams_past_is_kept_as_it_was_sent_and_shown_again_the_same():
     gc.collect()
     before = decoded()
     for shot in finder().follow_live(decode_stream(sent, 10, Limits())):
+        if shot.number in numbers:
+            assert np.array_equal(shot.picture(), shaper.shape(frames[shot.number], shot.region))
         numbers.append(shot.number)
-        assert np.array_equal(shot.picture(), shaper.shape(frames[shot.number], shot.region))
         if shot.number == len(sent) - 1:
             assert decoded() - before <= 3
     assert len(numbers) > len(set(numbers)) == len(sent)
+
+
+def test_large_files_are_not_kept_and_are_shown_again_as_far_back_as_arrays():
+    scenes = [each.repeat(2, 0).repeat(2, 1) for each in in_room()]
+
+    def shown(pictures):
+        frames = decode_stream(((at / 10, each) for at, each in enumerate(pictures)), 10, Limits())
+        return [(shot.number, shot.region) for shot in finder().follow_live(frames)]
+
+    tracemalloc.start()
+    try:
+        found, (_, peak) = shown(map(as_png, scenes)), tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 10 * len(as_png(scenes[0]))
+    assert found == shown(scenes)
+    assert len(found) > len(scenes)
 
 
 @settings(max_examples=25)

@@ -48,6 +48,14 @@ class Shot:
         frame = self.frame.decode() if isinstance(self.frame, Packed) else self.frame
         return self.shaper.shape(frame, self.region)
 
+    def to_keep(self) -> Shot:
+        """With only the smaller of its frame and the file that this was sent as."""
+        if isinstance(frame := self.frame, Packed) or not frame.packed:
+            return self
+        if frame.packed.bytes < frame.bytes:
+            return replace(self, frame=frame.packed, pixels=None)
+        return replace(self, frame=replace(frame, packed=None))
+
     def at(self, region: Box) -> Shot:
         same = region == self.region
         return self if same else Shot(self.number, self.shaper, self.frame, region)
@@ -92,15 +100,14 @@ class Finder:
     def follow_live(self, frames: Iterable[Frame]) -> Iterator[Shot]:
         """Each frame at once. When the region changes, the last few come again before it."""
         every = self._every * math.ceil(_LIVE_EVERY_SECONDS * self._fps / self._every)
-        for number, frame in enumerate(frames):
-            shot = self._take((number, frame))
-            self._forget(number - _PAST_SECONDS * self._fps)
-            kept = replace(shot, frame=frame.packed or shot.frame)
+        for shot in map(self._take, enumerate(frames)):
+            self._forget(shot.number - _PAST_SECONDS * self._fps)
+            kept = shot.to_keep()
             if self._framing:
                 self._held.append(kept)
             while len(self._held) > min(_LIVE_AGAIN_SECONDS * self._fps, self._most_held(kept)):
                 self._held.popleft()
-            if number % every == 0:
+            if shot.number % every == 0:
                 *earlier, (_, spot) = self._stays()
                 self._forget(since := earlier[-1][0] if earlier else 0)
                 again = [each for each in self._held if each.number >= since] or [shot]
@@ -127,7 +134,7 @@ class Finder:
             shaper.begin(frame)
             self.views.append(View(0, shaper.region))
         shot = Shot(number, shaper, frame, self.views[-1].region)
-        if self._framing and not frame.packed and (smaller := shaper.reduce(frame)) is not frame:
+        if self._framing and (smaller := shaper.reduce(frame)) is not frame:
             # The region seldom changes, and then the picture is just what it would have been.
             shot.pixels = shot.picture()
             shot.frame = frame = smaller

@@ -2,8 +2,8 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from itertools import accumulate
 from typing import Any
 
@@ -22,10 +22,28 @@ class Turns:
         # A clip's start and end leave a core idle. A recording's decoder soon fills every core.
         self._recordings = _Queue(cores, pixels_a_turn=1280 * 720)
 
-    def take(self, video: Extent, left: asyncio.Future[Any]) -> AbstractAsyncContextManager[None]:
-        """`left` is done when the client has gone, which ends the wait."""
+    @asynccontextmanager
+    async def take(
+        self, video: Extent, left: asyncio.Future[Any], trial: Callable[[], Awaitable[None]]
+    ) -> AsyncIterator[None]:
+        """`left` is done when the client has gone, which ends the wait.
+
+        A recording that must wait has its `trial` as a clip, so a bad one is refused soon.
+        """
         queue = self._clips if video.seconds <= _CLIP_SECONDS else self._recordings
-        return queue.take(video.pixels, left)
+        with queue.place(video.pixels) as called:
+            if queue is self._recordings and not called.done():
+                with self._clips.place(video.pixels) as called_for_trial:
+                    await _wait(called_for_trial, left)
+                    await trial()
+            await _wait(called, left)
+            yield
+
+
+async def _wait(called: asyncio.Future[None], left: asyncio.Future[Any]) -> None:
+    await asyncio.wait([called, left], return_when=asyncio.FIRST_COMPLETED)
+    if not called.done():
+        raise ClientDisconnect
 
 
 class _Queue:
@@ -36,16 +54,14 @@ class _Queue:
         self._videos: dict[asyncio.Future[None], int] = {}
         """The open ones and then the waiting, each with the turns that it takes."""
 
-    @asynccontextmanager
-    async def take(self, pixels: int, left: asyncio.Future[Any]) -> AsyncIterator[None]:
+    @contextmanager
+    def place(self, pixels: int) -> Iterator[asyncio.Future[None]]:
+        """The future is done when the video may be opened."""
         called = asyncio.get_running_loop().create_future()
         self._videos[called] = min(self._turns, math.ceil(pixels / self._pixels_a_turn) or 1)
         try:
             self._call()
-            await asyncio.wait([called, left], return_when=asyncio.FIRST_COMPLETED)
-            if not called.done():
-                raise ClientDisconnect
-            yield
+            yield called
         finally:
             del self._videos[called]
             self._call()

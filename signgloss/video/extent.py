@@ -1,20 +1,17 @@
-"""How much video a file holds, by its header. It is for planning, so nothing is checked."""
+"""How much video a file holds, for planning. Headers often lack a length or have a wrong one."""
 
-import io
 import math
 from contextlib import suppress
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 import av
 
 from signgloss.errors import VideoError
 from signgloss.options import Excerpt
-from signgloss.video.containers.opening import open_container, video_stream
+from signgloss.video.containers.passing_over import MOST_PACKETS
+from signgloss.video.containers.video_file import second_reading
 from signgloss.video.decoding import named_errors
 from signgloss.video.limits import Limits
-
-# A browser's recorder writes no length, and about this many bytes a second.
-_RECORDER_BYTES = 250_000
 
 
 class Extent(NamedTuple):
@@ -24,18 +21,24 @@ class Extent(NamedTuple):
 
 
 def extent_of(file: IO[bytes], excerpt: Excerpt, limits: Limits) -> Extent:
-    """It is nothing for a file that reading will refuse at once."""
-    size = file.seek(0, io.SEEK_END)
-    with (
-        suppress(VideoError),
-        named_errors(),
-        open_container(file, b"", limits, decodes=False) as header,
-    ):
-        picture = video_stream(header).codec_context
-        whole = header.duration / av.time_base if header.duration else size / _RECORDER_BYTES
-        seconds = min(whole, excerpt.end or math.inf) - excerpt.start
-        if header.duration:
-            limits.check_length(seconds)
-        limits.check_size(picture.width, picture.height)
-        return Extent(seconds, picture.width * picture.height)
+    """By its packets' times. It is nothing if the file is too long or no video."""
+    first, seconds, pixels, end = math.inf, 0.0, 0, excerpt.end or math.inf
+    with suppress(VideoError), named_errors():
+        with second_reading(file, b"", limits, decodes=False) as packets:
+            for count, packet in enumerate(packets):
+                if count > MOST_PACKETS:
+                    return Extent(end - excerpt.start, pixels)
+                ticks = packet.dts if packet.pts is None else packet.pts
+                if ticks is not None and packet.time_base and not packet.is_discard:
+                    pixels = pixels or _pixels(cast(av.VideoStream, packet.stream))
+                    first = min(first, time := ticks * float(packet.time_base))
+                    seconds = max(seconds, min(end, time - first) - excerpt.start)
+                    limits.check_length(seconds)
+                    if time - first >= end:
+                        break
+        return Extent(seconds, pixels)
     return Extent()
+
+
+def _pixels(stream: av.VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height

@@ -23,6 +23,7 @@ import uvicorn
 from support import (
     SAMPLE,
     SAMPLE_TEXT,
+    counting,
     peak_megabytes,
     pictures_of,
     post,
@@ -204,13 +205,20 @@ def test_a_burst_of_large_videos_takes_the_memory_of_a_few(two_cores, tmp_path):
 
 
 @on_linux
-def test_a_clip_does_not_wait_for_recordings(two_cores, tmp_path):
+def test_a_clip_or_a_refusal_does_not_wait_for_recordings(two_cores, tmp_path):
     video = slow_video(tmp_path, 50_000)
     with serving("demo", max_seconds=10**5) as url, ExitStack() as long:
         for _ in range(3):
             long.enter_context(begin_upload(url, len(video))).send(video)
         soon(lambda: url.metric("signgloss_queue_running") == 3)
         assert Client(url).recognize(VIDEO).text == SAMPLE_TEXT
+        whole = write_video(tmp_path / "a.mp4", counting(60), 1, movflags="faststart").read_bytes()
+        for query, content, cause in [
+            ("", whole[:-50], "cut short"),
+            ("crop=0,0,999,999", whole, "reaches outside"),
+            ("phrase=NO-SUCH-GLOSS", whole, "NO-SUCH-GLOSS"),
+        ]:
+            assert cause in post(url, query, content=content, timeout=30).json()["detail"]
         soon(lambda: url.metric("signgloss_queue_running") == 3)
 
 
@@ -231,7 +239,8 @@ def test_recordings_wait_unopened_and_stop_waiting_when_their_client_leaves(two_
 
         one = peak_with(first, 1, running=1)
         with ExitStack() as others:
-            assert peak_with(others, 12, running=13) < 2.5 * one
+            # Two at a time have their start tried beside it.
+            assert peak_with(others, 12, running=13) < 4 * one
         soon(lambda: url.metric("signgloss_queue_running") == 1)
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import io
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,7 +28,7 @@ def open_together(extents, cores=2, leaving=()):
             left = loop.create_future()
             if number in leaving:
                 loop.call_soon(left.set_result, None)
-            async with turns.take(extent, left):
+            async with turns.take(extent, left, trial=lambda: asyncio.sleep(0)):
                 opened[number] = loop.create_future()
                 await opened[number]
 
@@ -80,22 +79,27 @@ def measured(path, limits=None, **excerpt):
     return extent_of(io.BytesIO(path.read_bytes()), Excerpt(**excerpt), limits or Limits())
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "avi", "flv"])
-def test_a_header_gives_the_length_of_the_excerpt(tmp_path, suffix):
-    path = write_video(tmp_path / f"a.{suffix}", counting(1) * 600, 10)
-    assert measured(path).seconds == pytest.approx(60, abs=0.5)
+@pytest.mark.parametrize("first", [0, 100])
+@pytest.mark.parametrize(
+    ("suffix", "mux"),
+    [("mp4", {}), ("mkv", {}), ("mkv", {"live": "1"}), ("ts", {}), ("flv", {})],
+    ids=["mp4", "mkv", "no length in the header", "ts", "flv"],
+)
+def test_the_length_is_that_of_the_excerpt_whenever_the_clock_began(tmp_path, suffix, mux, first):
+    times = [first + at for at in range(61)]
+    path = write_video(tmp_path / f"a.{suffix}", counting(61), 1, times=times, **mux)
+    assert measured(path) == (pytest.approx(60), 32 * 32)
     assert measured(path, start=10, end=25).seconds == 15
-    assert measured(path, start=50, end=500).seconds == pytest.approx(10, abs=0.5)
+    assert measured(path, start=50, end=500).seconds == pytest.approx(10)
 
 
-def test_a_recording_with_no_length_is_judged_by_its_size(tmp_path):
-    noise = np.random.default_rng(0).integers(0, 256, (20, 96, 128, 3), np.uint8)
-    path = write_video(tmp_path / "a.mkv", noise, live="1")
-    assert measured(path) == (path.stat().st_size / 250_000, 96 * 128)
+def test_joined_broadcasts_and_files_with_no_times_of_showing_count_whole(tmp_path):
+    part = write_video(tmp_path / "a.ts", counting(20), 1).read_bytes()
+    (tmp_path / "joined.ts").write_bytes(3 * part)
+    for path in (tmp_path / "joined.ts", write_video(tmp_path / "a.avi", counting(60), 1)):
+        assert measured(path).seconds == pytest.approx(60, abs=3)
 
 
-def test_what_will_be_refused_does_not_wait_among_recordings(tmp_path):
+def test_what_is_too_long_or_no_video_does_not_wait_among_recordings(tmp_path):
     (text := tmp_path / "a.mp4").write_text("no video")
-    assert measured(SAMPLE).pixels == 192 * 192
-    assert measured(text) == Extent()
-    assert measured(SAMPLE, Limits(seconds=1)) == measured(SAMPLE, Limits(pixels=10**4)) == Extent()
+    assert measured(text) == measured(SAMPLE, Limits(seconds=1)) == Extent()

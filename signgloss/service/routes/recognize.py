@@ -1,6 +1,8 @@
 """POST /v1/recognize"""
 
 import asyncio
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -19,6 +21,7 @@ from signgloss.video import Limits
 from signgloss.video.extent import extent_of
 
 PATH = "/v1/recognize"
+_TRIAL_FRAMES = 3
 
 
 class RecognizeQuery(Options):
@@ -45,13 +48,29 @@ def routes(workers: Workers, limits: Limits) -> APIRouter:
         async with upload.received_video(request) as (video, file_name, lists):
             options |= {name: [*(options[name] or ()), *items] for name, items in lists.items()}
             with upload.abandonment(request) as (cancel, left):
-                work = partial(recognizer.recognize, video, cancel=cancel, meter=meter, **options)
+                work = partial(recognizer.recognize, video, cancel=cancel, **options)
+                trial = partial(workers.run, partial(_begin, work), recognizer, Meter())
                 extent = await workers.call(partial(extent_of, video, query, limits))
-                async with turns.take(extent, left):
-                    result = await workers.run(work, recognizer, meter)
+                async with turns.take(extent, left, trial):
+                    result = await workers.run(partial(work, meter=meter), recognizer, meter)
         workers.metrics.count_result(result)
         return await asyncio.to_thread(
             downloads.download, result, query.format, query.name or file_name
         )
 
     return router
+
+
+class _Begun(Exception):
+    pass
+
+
+def _begin(recognize: Callable[..., Result]) -> None:
+    """Recognise a video's first frames, by when its options, size and index have been checked."""
+
+    def watch(*_: object) -> None:
+        if meter.frames > _TRIAL_FRAMES:
+            raise _Begun
+
+    with suppress(_Begun):
+        recognize(meter=(meter := Meter(watch)))

@@ -18,7 +18,7 @@ They count from the first picture of a video that is read whole.
 # These time each packet as it is shown.
 TIMED_AS_SHOWN = {"mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm"}
 # Over an hour at 60 frames a second, and read within a second.
-_MOST_PACKETS = 2**18
+MOST_PACKETS = 2**18
 
 
 def worth_planning(
@@ -63,7 +63,7 @@ def _one_timeline(packets: Iterable[av.Packet[Any]]) -> NDArray[np.int64]:
         if not packet.size:
             continue
         ticks = packet.pts
-        if ticks is None or (packet.is_keyframe and ticks <= latest) or len(every) > _MOST_PACKETS:
+        if ticks is None or (packet.is_keyframe and ticks <= latest) or len(every) > MOST_PACKETS:
             return np.empty(0, np.int64)
         latest = max(latest, ticks)
         every.append(ticks)

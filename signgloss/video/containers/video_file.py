@@ -182,28 +182,33 @@ class VideoFile:
             return packet
 
         decodes = self._container.format.name not in TIMED_AS_SHOWN
-        with _second_reading(self._file, self._head, self._limits, decodes=decodes) as packets:
-            if self._is_broadcast:
-                packets = (packet for packet, _ in Timeline().placed(packets))
+        with second_reading(self._file, self._head, self._limits, decodes=decodes) as packets:
             yield map(within_limit, packets)
 
 
 @contextmanager
-def _second_reading(
-    file: IO[bytes], head: bytes, limits: Limits, *, decodes: bool = True
+def second_reading(
+    file: IO[bytes], head: bytes, limits: Limits, *, decodes: bool = True, placed: bool = True
 ) -> Iterator[Iterator[av.Packet[Any]]]:
-    """It leaves the first where it was, and leaves damage for the first to name."""
+    """It leaves the first where it was, and leaves damage for the first to name.
+
+    Unless `placed` is off, a broadcast's packets are timed across its joins.
+    """
     place = file.tell()
     with open_container(file, head, limits, decodes=decodes) as container, suppress(av.FFmpegError):
         stream = video_stream(container)
-        broadcast = container.format.name in BROADCAST
-        yield demuxed(container, stream) if broadcast else container.demux(stream)
+        if container.format.name not in BROADCAST:
+            yield container.demux(stream)
+        elif placed:
+            yield (packet for packet, _ in Timeline().placed(demuxed(container, stream)))
+        else:
+            yield demuxed(container, stream)
     file.seek(place)
 
 
 def _scan(file: IO[bytes], head: bytes, limits: Limits, until: float) -> list[Landmark]:
     landmarks: list[Landmark] = []
-    with _second_reading(file, head, limits) as packets:
+    with second_reading(file, head, limits, placed=False) as packets:
         landmarks += find_landmarks(packets, until)
     return landmarks
 
